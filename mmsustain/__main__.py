@@ -1,0 +1,5 @@
+import sys
+
+from mmsustain.cli import main
+
+sys.exit(main())

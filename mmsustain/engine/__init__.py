@@ -1,0 +1,1 @@
+"""Everything that needs MMEngine. Importing it fills the registries."""

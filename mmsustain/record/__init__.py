@@ -1,0 +1,1 @@
+"""The versioned, append-only run record: its contents, its writer and its reader."""

@@ -1,0 +1,1 @@
+"""Scores as pure functions on NumPy arrays. Performance is a fraction, energy is in kWh."""

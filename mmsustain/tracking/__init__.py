@@ -1,0 +1,1 @@
+"""Meters, phases and a budget, into the record."""

@@ -1,0 +1,8 @@
+"""The same as `mmsustain train`."""
+
+import sys
+
+from mmsustain.cli import main
+
+if __name__ == '__main__':
+    sys.exit(main(['train', *sys.argv[1:]]))
