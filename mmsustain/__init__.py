@@ -13,6 +13,7 @@ _MODULE_OF = {
     'EnergyHook': 'engine.hook',
     'SustainabilityEvaluator': 'engine.evaluator',
     'CohenKappa': 'engine.kappa',
+    'TimeLimitHook': 'engine.time_limit',
     'track': 'tracking.track',
     'CpuTimeMeter': 'meters.cpu_time',
     'FixedPowerMeter': 'meters.fixed',
