@@ -75,11 +75,9 @@ def _needed_paths(dataset: dict, name: str, root: str) -> list[str]:
     folders = dict(prefix) if isinstance(prefix, dict) else {'img_path': prefix}
     if name == 'ImageNet' and not prefix:
         folders = {'img_path': dataset.get('split')}
-    paths = [dataset.get('ann_file'), *folders.values()]
-    paths = [path for path in paths if path and isinstance(path, str)]
     if name not in _FOLDER_DATASETS:
-        uses_root = root and (not paths or not any(map(os.path.isabs, paths)))
-        return [root] if uses_root else []
+        paths = [str(path) for path in (dataset.get('ann_file'), *folders.values()) if path]
+        return [root] if root and not any(map(os.path.isabs, paths)) else []
     # Labels can be absent by design, as in a test split, and a list can hold absolute paths.
     needed = dataset.get('ann_file') or folders.get('img_path') or folders.get('img') or ''
     return [os.path.join(root, needed)] if isinstance(needed, str) and (root or needed) else []
@@ -90,16 +88,12 @@ def _check_downloaded(key: str, dataset: dict, kind: Any, root: str) -> None:
     if dataset.get('download'):
         return
     folder = os.path.join(root, dataset.get('data_prefix') or '')
+    files = [name for name, _ in kind.train_list + kind.test_list]
     if kind.__name__.startswith('CIFAR'):
-        files = [
-            os.path.join(kind.base_folder, name) for name, _ in kind.train_list + kind.test_list
-        ]
-        source = kind.url
+        files, source = [os.path.join(kind.base_folder, name) for name in files], kind.url
     else:
-        files = [
-            os.path.splitext(name)[0] for name, _ in (kind.train_image_file, kind.test_image_file)
-        ]
-        source = f'the files of {kind.url_prefix}'
+        files = [os.path.splitext(name)[0] for name in files]
+        source = f'the .gz files of {kind.url_prefix}'
     for file in files:
         path = os.path.abspath(os.path.join(folder, file))
         if not os.path.exists(path):

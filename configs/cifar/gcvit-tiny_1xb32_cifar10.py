@@ -1,0 +1,3 @@
+_base_ = ['../_base_/models/gcvit-tiny.py', '../_base_/cifar10.py']
+
+model = dict(num_classes=10)

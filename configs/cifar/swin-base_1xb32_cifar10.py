@@ -1,0 +1,3 @@
+_base_ = ['../_base_/models/swin-base.py', '../_base_/cifar10.py']
+
+model = dict(head=dict(num_classes=10))

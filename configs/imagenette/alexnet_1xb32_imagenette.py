@@ -1,0 +1,3 @@
+_base_ = './alexnet_1xb64_imagenette.py'
+
+train_dataloader = dict(batch_size=32)

@@ -1,0 +1,7 @@
+_base_ = ['../_base_/imagenette.py']
+
+model = dict(
+    type='ImageClassifier',
+    backbone=dict(type='AlexNet', num_classes=10),
+    head=dict(type='ClsHead', loss=dict(type='CrossEntropyLoss')),
+)

@@ -1,0 +1,3 @@
+_base_ = './convnext-tiny_1xb64_imagenette.py'
+
+train_dataloader = dict(batch_size=32)
