@@ -6,7 +6,14 @@ from typing import Callable, NamedTuple, Protocol, runtime_checkable
 
 
 class MeterUnavailable(Exception):
-    """This machine lacks the meter, or refuses it. The message ends with the fix."""
+    """This machine lacks the meter, or refuses it. The message ends with the fix.
+
+    `missed` says that the job draws power which no other meter will see.
+    """
+
+    def __init__(self, message: str, missed: bool = False) -> None:
+        super().__init__(message)
+        self.missed = missed
 
 
 class Device(NamedTuple):
@@ -21,7 +28,7 @@ class Device(NamedTuple):
     shared: bool = False  # another job draws on it too
     # The tracker fills these in.
     node: str = ''
-    counted: bool = True  # False where it is only the breakdown of a wall reading
+    within: str = ''  # wall or module, if that reading already holds this one
 
 
 class Sample(NamedTuple):
