@@ -1,0 +1,214 @@
+"""Every use of MMEngine's private names. tests/engine/ pins the behaviour that each relies on."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import random
+from contextlib import contextmanager
+from typing import Any, Callable, ContextManager, Iterator
+
+import numpy as np
+import torch
+from mmengine.hooks import CheckpointHook, LoggerHook
+from mmengine.logging import HistoryBuffer
+from mmengine.runner import BaseLoop, EpochBasedTrainLoop, IterBasedTrainLoop
+from mmengine.visualization import Visualizer
+
+from mmsustain.errors import UserError
+
+_NEVER = 2**62
+_ABSENT = object()
+
+
+class Patches:
+    """Attributes set on single objects, never on classes, to be put back later."""
+
+    def __init__(self) -> None:
+        self._before: list[tuple[object, str, object]] = []
+
+    def set(self, target: object, name: str, value: object) -> None:
+        self._before.append((target, name, vars(target).get(name, _ABSENT)))
+        setattr(target, name, value)
+
+    def wrap(self, target: object, name: str, around: Callable[[], ContextManager[Any]]) -> None:
+        method = getattr(target, name)
+
+        def wrapped(*arguments: Any, **options: Any) -> Any:
+            with around():
+                return method(*arguments, **options)
+
+        self.set(target, name, wrapped)
+
+    def undo(self) -> None:
+        while self._before:
+            target, name, value = self._before.pop()
+            if value is _ABSENT:
+                vars(target).pop(name, None)
+            else:
+                setattr(target, name, value)
+
+
+def hooks_of(runner: Any, kind: type) -> list[Any]:
+    return [hook for hook in runner.hooks if isinstance(hook, kind)]
+
+
+def built_loop(runner: Any, mode: str) -> Any:
+    """The loop, or None. The public property would build it, and its dataset."""
+    loop = getattr(runner, f'_{mode}_loop')
+    return loop if isinstance(loop, BaseLoop) else None
+
+
+def wants_resume(runner: Any) -> bool:
+    return bool(runner._resume)
+
+
+def scheduler_steps(scheduler: Any) -> int:
+    return scheduler._global_step
+
+
+def forget_visualizers() -> None:
+    """Or a second Runner in this process would write its scalars into the first one's folder."""
+    Visualizer._instance_dict.clear()
+
+
+def around_checkpoints(
+    runner: Any, patches: Patches, around: Callable[[], ContextManager[Any]]
+) -> None:
+    """Unlike `before_save_checkpoint`, this runs on every rank."""
+    for hook in hooks_of(runner, CheckpointHook):
+        patches.wrap(hook, '_save_checkpoint', around)
+
+
+def let_save_best_skip(runner: Any, patches: Patches, prefix: str) -> None:
+    """`save_best` crashes on a key that is absent, but passes over one that is None."""
+    for hook in hooks_of(runner, CheckpointHook):
+        watched = [key for key in getattr(hook, 'key_indicators', ()) if key.startswith(prefix)]
+
+        def save_best(
+            runner: Any, metrics: Any, save: Any = hook._save_best_checkpoint, keys: Any = watched
+        ) -> None:
+            save(runner, {**metrics, **{key: metrics.get(key) for key in keys}})
+
+        if watched:
+            patches.set(hook, '_save_best_checkpoint', save_best)
+
+
+class LiveScalar(HistoryBuffer):
+    """A logged value that is worked out when a line is printed, whatever the logger's interval."""
+
+    def __init__(self, read: Callable[[], float]) -> None:
+        super().__init__([0.0], [1])
+        self._read = read
+
+    def current(self) -> float:
+        self._log_history[-1] = value = self._read()
+        return value
+
+
+class _EpochCut(Exception):
+    pass
+
+
+class LoopControl:
+    """Ends, lengthens or validates either kind of training loop at any iteration.
+
+    Build it in `before_train`. Call the rest in `after_train_iter`, ahead of CheckpointHook.
+    """
+
+    def __init__(self, runner: Any) -> None:
+        self._runner, self._loop = runner, runner.train_loop
+        loop = self._loop
+        if not isinstance(loop, (EpochBasedTrainLoop, IterBasedTrainLoop)):
+            raise UserError(
+                f'{type(loop).__name__} cannot be stopped at a chosen iteration; derive it from '
+                'EpochBasedTrainLoop or IterBasedTrainLoop, or leave the budget out'
+            )
+        self.epoch_length = len(loop.dataloader) if isinstance(loop, EpochBasedTrainLoop) else None
+        self._finishing = self._validating = False
+        self._patches = Patches()
+        self._patches.wrap(loop, 'run_iter', self._around_iteration)
+        if self.epoch_length:
+            self._patches.wrap(loop, 'run_epoch', self._around_epoch)
+
+    def finish(self) -> None:
+        """Make this iteration the last, with a checkpoint and a validation."""
+        self._finishing = True
+        self._end_at(self._loop._iter + 1, self._loop._epoch + 1)
+        self._validate_every(1)
+        self._patches.set(self._loop, 'val_begin', 0)
+        for hook in hooks_of(self._runner, CheckpointHook):
+            self._patches.set(hook, 'save_last', True)
+
+    def train_no_further(self) -> None:
+        """Call in `before_train`."""
+        self._end_at(self._loop._iter, self._loop._epoch)
+        if not self.epoch_length:  # spare the fast-forward through the data
+            self._patches.set(self._loop, 'dataloader_iterator', itertools.repeat(None))
+
+    def allow_any_length(self) -> None:
+        """Call in `before_train`, before `run_until`."""
+        for name in ('_max_iters', '_max_epochs'):
+            self._patches.set(self._loop, name, getattr(self._loop, name))
+        wrapper = self._runner.optim_wrapper
+        for each in wrapper.values() if hasattr(wrapper, 'values') else [wrapper]:
+            if hasattr(each, '_max_counts'):  # gradient accumulation asserts past this
+                self._patches.set(each, '_max_counts', -1)
+
+    def run_until(self, iteration: int) -> None:
+        ahead = math.ceil((iteration - self._loop._iter) / (self.epoch_length or 1))
+        self._end_at(iteration, self._loop._epoch + ahead + 1)
+
+    def validate_on_request_only(self) -> None:
+        self._validate_every(_NEVER)
+        for hook in hooks_of(self._runner, LoggerHook):  # an epoch may now hold several
+            self._patches.set(hook, 'log_metric_by_epoch', False)
+
+    def validate_after_this_iteration(self) -> None:
+        self._validating = self._loop._iter + 1 != self._loop._max_iters  # the loop's own is next
+
+    def undo(self) -> None:
+        limits = self._loop._max_iters, self._loop._max_epochs
+        self._patches.undo()
+        if self._finishing:
+            self._loop._max_iters, self._loop._max_epochs = limits
+
+    def _end_at(self, iteration: int, epoch: int) -> None:
+        self._loop._max_iters = iteration
+        if self.epoch_length:
+            self._loop._max_epochs = epoch
+
+    def _validate_every(self, interval: int) -> None:
+        # The loop resets val_interval from these before each check.
+        self._patches.set(self._loop, 'dynamic_milestones', [0])
+        self._patches.set(self._loop, 'dynamic_intervals', [interval])
+
+    @contextmanager
+    def _around_iteration(self) -> Iterator[None]:
+        yield
+        if self._validating and not self._finishing:
+            self._validating = False
+            self._validate_now()
+        if self.epoch_length and (self._finishing or self._loop.stop_training):
+            raise _EpochCut
+
+    @contextmanager
+    def _around_epoch(self) -> Iterator[None]:
+        try:
+            yield
+        except _EpochCut:
+            self._runner.call_hook('after_train_epoch')
+            self._loop._epoch += 1
+
+    def _validate_now(self) -> None:
+        patches = Patches()
+        for hook in hooks_of(self._runner, CheckpointHook):
+            patches.set(hook, 'last_ckpt', None)  # or save_best overwrites the last epoch's file
+        states = random.getstate(), np.random.get_state()
+        cards = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+        with torch.random.fork_rng(devices=cards):
+            self._runner.val_loop.run()
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+        patches.undo()
+        self._runner.model.train()
