@@ -29,7 +29,7 @@ def new_id() -> str:
 class Validation(NamedTuple):
     """The metrics of one validation or test."""
 
-    iteration: int
+    iteration: int | None  # None where a foreign file does not say
     train: Energy  # w: the training behind the weights
     metrics: dict[str, float]
     own: Energy = Energy()  # what the validation itself cost
@@ -68,7 +68,14 @@ class History:
     @property
     def complete(self) -> bool:
         """Whether `train` is all the energy behind the weights. If not, nothing is scored."""
-        return self.from_start and all(self.tallies[each].complete for each in self.lineage)
+        return self.from_start and all(
+            tally.complete for segment, tally in self.tallies.items() if segment in self.lineage
+        )
+
+    def last_segment(self) -> History:
+        """What this process spent, without the training behind the weights that it tested."""
+        segment = self.lineage[-1]
+        return History(self.run, self.lineage, tallies={segment: self.tallies[segment]})
 
     def absorb(self, other: History) -> None:
         """Take in what another segment of this run spent, which no checkpoint knew of."""

@@ -37,10 +37,12 @@ def records_in(work_dir: Path) -> list[Path]:
     return sorted([*work_dir.glob(f'*{SUFFIX}'), *work_dir.glob(f'*/*{SUFFIX}')])
 
 
-def read_limited(path: Path) -> bytes:
+def read_limited(path: Path, most_bytes: int = MAX_FILE_BYTES) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UserError(f'{path} is over the limit of {MAX_FILE_BYTES // 2**20} MiB a file')
+        if path.stat().st_size > most_bytes:
+            raise UserError(
+                f'{path} is over the limit of {most_bytes // 2**20} MiB for such a file'
+            )
         return path.read_bytes()
     except OSError as error:
         raise UserError(f'cannot read {path}: {error.strerror}') from error

@@ -14,6 +14,7 @@ from typing import Any, Collection, NamedTuple
 from mmsustain.errors import UserError
 
 PERCENT, FRACTION = (0.0, 100.0), (0.0, 1.0)
+PAPER_ALPHA_ITERATIONS = (100, 1000)
 
 
 class _Known(NamedTuple):
@@ -137,7 +138,7 @@ def find_scale(
 def paper_alpha_iteration(key: str) -> int:
     """Where the paper's rule takes alpha: later for segmentation and pose than for the rest."""
     dense = re.search(r'(mIoU|mDice|mFscore|[am]Acc|PCKh?)$|/A[PR]\b', key)
-    return 1000 if dense else 100
+    return PAPER_ALPHA_ITERATIONS[bool(dense)]
 
 
 @lru_cache(maxsize=4096)

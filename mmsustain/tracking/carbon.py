@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import csv
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,8 +51,7 @@ def find_carbon(
             raise UserError('give either country or carbon_g_per_kwh, not both')
         return Carbon(positive('carbon_g_per_kwh', g_per_kwh, or_zero=True), 'as given', pue)
 
-    table = Path(__file__).with_name('carbon_intensity.csv').read_text(encoding='utf-8')
-    _, *rows = csv.reader(table.splitlines())
+    rows = _rows()
     wanted = 'world' if country is None else _plain(str(country))
     wanted = _ALIASES.get(wanted, wanted)
     for name, iso2, iso3, year, grams in reversed(rows):  # the default is near the end
@@ -66,6 +66,12 @@ def find_carbon(
         + (f' (did you mean {near[0]!r}?)' if near else '')
         + '; give its English name or ISO code, or carbon_g_per_kwh'
     )
+
+
+@lru_cache(maxsize=None)
+def _rows() -> list[list[str]]:
+    table = Path(__file__).with_name('carbon_intensity.csv').read_text(encoding='utf-8')
+    return list(csv.reader(table.splitlines()))[1:]
 
 
 def _plain(name: str) -> str:

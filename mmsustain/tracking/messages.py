@@ -29,10 +29,7 @@ def describe_meters(devices: Sequence[Device], standby: Collection[int], missing
 
 
 def summarise(history: History, settings: Settings, scoring: Scoring, mode: str) -> str:
-    spent = history
-    if mode != 'train':  # the training behind the weights is not this run's
-        segment = history.lineage[-1]
-        spent = History(lineage=[segment], tallies={segment: history.tallies[segment]})
+    spent = history if mode == 'train' else history.last_segment()
     total_kwh = spent.total_joules / J_PER_KWH
     phases = {name: energy.joules for name, energy in spent.phase_energy().items()}
     devices: Counter[str] = Counter()

@@ -15,6 +15,7 @@ from typing import Any, Callable, Mapping
 from mmsustain.record.history import FORMAT, History, Validation, new_id
 from mmsustain.record.tally import Energy, Tally
 from mmsustain.record.writer import SUFFIX, Reading, RecordWriter
+from mmsustain.scores.metrics import PAPER_ALPHA_ITERATIONS
 from mmsustain.tracking.ledger import Ledger
 from mmsustain.tracking.messages import describe_meters, summarise
 from mmsustain.tracking.probe import Probe, Ranks, Totals
@@ -23,7 +24,6 @@ from mmsustain.tracking.scoring import LiveScores, Scoring, finite_numbers, infe
 from mmsustain.tracking.settings import Settings
 
 NEVER = sys.maxsize
-_PAPER_ALPHA_ITERATIONS = (100, 1000)
 _MIN_MARK_GAP_S = 0.01  # a loop of microsecond steps would otherwise outrun the recorder
 _LIBRARIES = ('mmsustain', 'numpy', 'torch', 'mmengine', 'mmcv', 'mmseg', 'mmpose', 'mmpretrain')
 
@@ -240,11 +240,11 @@ class Tracker:
         return (self.iteration // self.settings.interval + 1) * self.settings.interval
 
     def _note_early_energy(self) -> int:
-        if self.iteration in _PAPER_ALPHA_ITERATIONS:
+        if self.iteration in PAPER_ALPHA_ITERATIONS:
             self.read(fresh=False)
             self.history.early[self.iteration] = self.history.train
             self._record(('early', {'iteration': self.iteration, 'train': self.history.train}))
-        return next((each for each in _PAPER_ALPHA_ITERATIONS if each > self.iteration), NEVER)
+        return next((each for each in PAPER_ALPHA_ITERATIONS if each > self.iteration), NEVER)
 
     def _close(self, status: str) -> None:
         self._closed, self.due = True, NEVER
