@@ -37,8 +37,8 @@ def open_meters(meters: Sequence[Meter] | None, accelerator: str | None = None) 
     the GPUs that the job has not used so far are kept on standby.
     """
     opened, meters = Opened([], []), list(meters or ())
-    if all(hasattr(meter, 'read_w') for meter in meters):
-        meters += _this_machines()  # beside a wall meter these are its breakdown and its stand-in
+    if all(map(is_wall, meters)):
+        meters += this_machines_meters()  # beside a wall meter: its breakdown and its stand-in
     for meter in meters:
         _open(meter, opened, standby=accelerator is None)
 
@@ -56,14 +56,19 @@ def open_meters(meters: Sequence[Meter] | None, accelerator: str | None = None) 
     return opened
 
 
-def _this_machines() -> list[Meter]:
+def is_wall(meter: Meter) -> bool:
+    return hasattr(meter, 'read_w')  # importing WallMeter would load requests for every job
+
+
+def this_machines_meters(whole_node: bool = False) -> list[Meter]:
     make: Any = mmsustain  # the rarer meters load only where their hardware is
-    if sys.platform == 'darwin':
-        return [make.AppleMeter()] if platform.machine() == 'arm64' else [RaplMeter()]
+    gpus, share = ('visible', 'node') if whole_node else ('auto', 'job')
+    if sys.platform == 'darwin' and platform.machine() == 'arm64':
+        return [make.AppleMeter()]
     if os.path.exists('/etc/nv_tegra_release'):
         return [make.JetsonMeter()]
-    amd = [make.AmdMeter()] if os.path.exists('/dev/kfd') else []
-    return [NvmlMeter(), *amd, RaplMeter()]
+    amd = [make.AmdMeter(gpus)] if os.path.exists('/dev/kfd') else []
+    return [NvmlMeter(gpus), *amd, RaplMeter(share=share)]
 
 
 def _open(meter: Meter, opened: Opened, standby: bool) -> None:

@@ -35,7 +35,8 @@ def describe_experiment(
 
 def dataset_label(config: Mapping[str, Any], loader: str = 'val_dataloader') -> str | None:
     """The type and last folder of the dataset, which are alike on every machine."""
-    dataset = config.get(loader)
+    mmcv_data = config.get('data')
+    dataset = config.get(loader) or (isinstance(mmcv_data, Mapping) and mmcv_data.get('val'))
     while isinstance(dataset, Mapping) and 'dataset' in dataset:
         dataset = dataset['dataset']
     if not isinstance(dataset, Mapping) or 'type' not in dataset:

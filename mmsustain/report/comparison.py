@@ -19,9 +19,7 @@ def cohorts(entries: list[Entry], options: Options) -> list[list[Entry]]:
     split: dict[tuple[Any, ...], list[Entry]] = {}
     for entry in entries:
         if entry.scale:
-            data = () if options.same_dataset else (entry.row['dataset'], entry.samples)
-            is_csv = entry.run.source == 'csv'
-            split.setdefault(('csv',) if is_csv else (entry.scale, *data), []).append(entry)
+            split.setdefault(_cohort_key(entry, options), []).append(entry)
     # A CSV names no dataset or metric, and an old log no number of samples. Each joins the one
     # set that fits what it does say.
     for key in sorted(split, key=len, reverse=True):
@@ -30,6 +28,17 @@ def cohorts(entries: list[Entry], options: Options) -> list[list[Entry]]:
             if len(fits) == 1:
                 split[fits[0]] += split.pop(key)
     return sorted(split.values(), key=len, reverse=True)
+
+
+def _cohort_key(entry: Entry, options: Options) -> tuple[Any, ...]:
+    if entry.run.source == 'csv':
+        return ('csv',)
+    if options.same_dataset:
+        return (entry.scale,)
+    if entry.run.source == 'log' and not entry.row['dataset']:
+        # Its keys, which may name the classes, are the only sign of what it was trained on.
+        return entry.scale, frozenset(entry.run.history.validations[0].metrics)
+    return entry.scale, entry.row['dataset'], entry.samples
 
 
 class Comparison:

@@ -107,9 +107,12 @@ def parse_scalars(path: Path) -> list[Stint]:
             last = iteration
         elif pieces and (row := _row(line)) and 'iter' not in row and 'step' in row:
             pieces[-1][1].append((len(pieces[-1][0]), row))
+    dumped = path.with_name('config.py')
+    config = _literal_config(read_limited(dumped)) if dumped.is_file() else {}
     stints = []
     for lines, rows in pieces:
         stint, epoch_length = _timed(lines), None
+        stint.config = config
         for before, row in rows:
             iteration = row['step']
             if iteration < stint.iterations[before - 1]:  # then it counts epochs
@@ -199,7 +202,7 @@ def _config_in(log: str) -> dict[str, Any]:
     return _literal_config(log[log.index('\n', start) : end.start()]) if end else {}
 
 
-def _literal_config(source: str) -> dict[str, Any]:
+def _literal_config(source: str | bytes) -> dict[str, Any]:
     """A dumped config, read without running it."""
 
     def value_of(node: ast.AST) -> Any:

@@ -71,6 +71,19 @@ def read_runs(paths: Sequence[str], options: Options) -> tuple[list[Run], list[s
     return runs, problems
 
 
+def record_files(paths: Sequence[str]) -> list[Path]:
+    work_dirs: dict[Path, _WorkDir] = {}
+    for path in map(Path, paths):
+        if path.is_file():
+            _note_file(path.parent, path.name, work_dirs)
+        else:
+            _walk(path, work_dirs, set())
+    files = sorted({file.resolve() for found in work_dirs.values() for file in found.records})
+    if not files:
+        raise UserError(f'no run was recorded under {", ".join(paths)}; give work_dirs of the hook')
+    return files
+
+
 def _walk(root: Path, work_dirs: dict[Path, _WorkDir], visited: set[tuple[int, int]]) -> bool:
     found = False
     for folder, subfolders, files in os.walk(root, followlinks=True):

@@ -38,7 +38,7 @@ def verdict_of(comparison: Comparison) -> Verdict:
 
     front = pareto_front(pooled(comparison.kwh_at_best), pooled(comparison.best))
     on_front = [name for place, name in enumerate(names) if place in front]
-    winner, depends_on, sentences = None, [], []  # type: ignore[var-annotated]
+    winner, depends_on, sentences = None, [], []
     if len(names) > 1:
         by_fms, by_asc = (leader([row[name] for row in rows]) for name in ('fms', 'asc'))
         changes = _changes(comparison, leader, by_fms, by_asc)
@@ -58,6 +58,12 @@ def verdict_of(comparison: Comparison) -> Verdict:
                 f'No clear winner: {leads}.'
                 + ''.join(f' The order changes with {key} ({how}).' for key, how in changes.items())
             )
+        unnamed = [
+            e for e in comparison.entries if e.run.source != 'record' and not e.row['dataset']
+        ]
+        if unnamed and len({e.run.path for e in comparison.entries}) > 1:
+            blind = _listed([entry.run.name for entry in unnamed])
+            sentences.append(f'This holds only if all used one dataset; none is named by {blind}.')
         sentences.append(f'On the Pareto front of performance and energy: {_listed(on_front)}.')
     return Verdict(winner, depends_on, on_front, sentences + _target(comparison) + _cautions(rows))
 
