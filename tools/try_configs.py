@@ -4,6 +4,7 @@ import argparse
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 from mmsustain.errors import UserError
@@ -24,6 +25,7 @@ def main() -> int:
     ]
     if not configs:
         parser.exit(2, f'{parser.prog}: error: no config of the papers has {match!r} in its name\n')
+    warnings.filterwarnings('ignore', 'pkg_resources')  # MMEngine's, once for each config
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
         rehearsal.write_rehearsal_data(Path(folder))

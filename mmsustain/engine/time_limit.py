@@ -32,7 +32,10 @@ class TimeLimitHook(Hook):
 
     def before_train(self, runner: Runner) -> None:
         self._loop = LoopControl(runner)
-        self._start_s = time.monotonic() - runner.message_hub.runtime_info.get(_ELAPSED_KEY, 0.0)
+        used_s = runner.message_hub.runtime_info.get(_ELAPSED_KEY, 0.0)
+        self._start_s = time.monotonic() - used_s
+        if self._is_up(runner, used_s):
+            self._loop.train_no_further()
 
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
@@ -41,6 +44,11 @@ class TimeLimitHook(Hook):
         elapsed_s = [time.monotonic() - self._start_s]
         broadcast_object_list(elapsed_s)
         runner.message_hub.update_info(_ELAPSED_KEY, elapsed_s[0])
-        if elapsed_s[0] >= 60 * self.minutes:
-            runner.logger.info(f'The time limit of {self.minutes:g} min ends training here.')
+        if self._is_up(runner, elapsed_s[0]):
             self._loop.finish()
+
+    def _is_up(self, runner: Runner, elapsed_s: float) -> bool:
+        is_up = elapsed_s >= 60 * self.minutes
+        if is_up:
+            runner.logger.info(f'The time limit of {self.minutes:g} min ends training here.')
+        return is_up

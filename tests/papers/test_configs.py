@@ -86,6 +86,8 @@ def test_hook_joins_the_bases_hooks_and_batch_fits_the_name(path):
     assert cfg.default_hooks.energy.type == 'mmsustain.EnergyHook'
     for name in ('timer', 'logger', 'param_scheduler', 'checkpoint', 'visualization'):
         assert cfg.default_hooks[name].type.endswith('Hook')
+    if cfg.default_scope != 'mmpretrain':
+        assert cfg.custom_imports.imports == ['mmsustain.engine.enable_mmcv_ops']
     assert f'_1xb{cfg.train_dataloader.batch_size}' in path.stem
     length = cfg.train_cfg.get('max_iters') or cfg.train_cfg.max_epochs
     assert length / cfg.train_cfg.val_interval >= 50

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from collections import Counter
 
 import pytest
@@ -7,7 +5,7 @@ import pytest
 from mmsustain.datasets.samples import write_sample
 from mmsustain.datasets.splits import prepare_imagenet_subset, prepare_imagenette
 from mmsustain.errors import UserError
-from tests.papers.conftest import ROOT
+from tests.papers.conftest import TOOLS, python
 
 # Table 1 of the KEI paper.
 IMAGENETTE_TRAIN = [993, 963, 961, 960, 956, 955, 951, 941, 931, 858]
@@ -25,17 +23,12 @@ def listed(root, name):
     return dict(line.split() for line in (root / 'meta' / f'{name}.txt').read_text().splitlines())
 
 
-def tool(name, *arguments):
-    command = [sys.executable, ROOT / 'tools' / name, *arguments]
-    return subprocess.run(command, capture_output=True, text=True)
-
-
 def test_subset_is_a_tenth_of_each_class_split_80_20(tmp_path):
     fill(tmp_path / 'train', [1300, 750])
     (tmp_path / 'train' / 'n0.tar').touch()
     for index in range(100):
         (tmp_path / 'train' / 'n1' / f'._{index}.JPEG').touch()
-    assert tool('prepare_imagenet_subset.py', tmp_path).returncode == 0
+    assert python(TOOLS / 'prepare_imagenet_subset.py', tmp_path).returncode == 0
     train, test = (listed(tmp_path, f'imagenet_subset_{name}') for name in ('train', 'test'))
     assert Counter(train.values()) == {'0': 104, '1': 60}
     assert Counter(test.values()) == {'0': 26, '1': 15}
@@ -45,7 +38,7 @@ def test_subset_is_a_tenth_of_each_class_split_80_20(tmp_path):
 
 def test_a_seed_repeats_and_another_split_replaces_none_unasked(tmp_path):
     fill(tmp_path / 'train', [200, 200])
-    tool('prepare_imagenet_subset.py', tmp_path)
+    python(TOOLS / 'prepare_imagenet_subset.py', tmp_path)
     first = listed(tmp_path, 'imagenet_subset_train')
     prepare_imagenet_subset(tmp_path)
     with pytest.raises(UserError, match='--overwrite'):
@@ -58,7 +51,7 @@ def test_a_seed_repeats_and_another_split_replaces_none_unasked(tmp_path):
 def test_imagenette_has_the_papers_sizes(tmp_path):
     fill(tmp_path / 'train', IMAGENETTE_TRAIN)
     fill(tmp_path / 'val', IMAGENETTE_TEST)
-    assert tool('prepare_imagenette.py', tmp_path).returncode == 0
+    assert python(TOOLS / 'prepare_imagenette.py', tmp_path).returncode == 0
     train, val, test, inference = (
         listed(tmp_path, f'imagenette_{name}') for name in ('train', 'val', 'test', 'inference')
     )
@@ -71,7 +64,7 @@ def test_imagenette_has_the_papers_sizes(tmp_path):
 
 @pytest.mark.parametrize('name', ['prepare_imagenet_subset.py', 'prepare_imagenette.py'])
 def test_a_wrong_folder_gets_one_line(name, tmp_path):
-    result = tool(name, tmp_path / 'nowhere')
+    result = python(TOOLS / name, tmp_path / 'nowhere')
     assert result.returncode == 2
     (line,) = result.stderr.splitlines()
     assert 'nowhere/train; it must hold one folder for each class' in line
