@@ -82,7 +82,7 @@ class Forecast:
             return math.ceil(points) - budget.passed
         length = len(loop.dataloader) if isinstance(loop, EpochBasedTrainLoop) else 1
         every = getattr(loop, 'val_interval', NEVER) * length
-        done = history.validations[-1].iteration if history.validations else 0
+        done = history.validations[-1].iteration or 0
         return math.ceil(last / every) - done // every
 
     def _say(self) -> None:

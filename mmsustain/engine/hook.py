@@ -73,6 +73,8 @@ class EnergyHook(Hook):
         self._session: Session | None = None
         self._mode: str | None = None
         self._patches = internals.Patches()
+        self._tracker: Any  # the session's while it trains, else one that is never due
+        self._paused: bool
         self._drop_session()
 
     def before_run(self, runner: Any) -> None:
@@ -215,7 +217,7 @@ class EnergyHook(Hook):
 
     def _drop_session(self) -> None:
         session, self._session, self._paused = self._session, None, False
-        self._tracker: Any = SimpleNamespace(iteration=0, due=NEVER)
+        self._tracker = SimpleNamespace(iteration=0, due=NEVER)
         if session:
             session.close()
 

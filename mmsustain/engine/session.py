@@ -146,10 +146,11 @@ class Session:
     def _experiment(self, parameters: int) -> dict[str, Any]:
         runner, stage = self._runner, 'test' if self.mode == 'test' else 'val'
         loop = internals.built_loop(runner, stage)
-        dataset = dataset_label(runner.cfg, f'{stage}_dataloader')
+        config = runner.cfg.to_dict()
+        dataset = dataset_label(config, f'{stage}_dataloader')
         if loop and not dataset:
             dataset = type(loop.dataloader.dataset).__name__
-        return {**describe_experiment(runner.cfg, dataset, parameters), 'seed': int(runner.seed)}
+        return {**describe_experiment(config, dataset, parameters), 'seed': int(runner.seed)}
 
     def _warner(self, ranks: Ranks) -> Callable[[str], None]:
         logger = self._runner.logger

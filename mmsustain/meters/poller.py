@@ -15,6 +15,7 @@ THREAD_NAME = 'mmsustain-meter'
 _CPU_DUTY = 0.0004  # of a core, for each meter whose counter allows polling it less often
 _FIRST_PERIOD_S = 0.05
 _WAIT_S = 1.0
+_FREE_REQUESTS = 100  # and one more each second
 
 
 class Poller:
@@ -28,7 +29,7 @@ class Poller:
         self._remote = any(sensor.remote for sensor in sensors)
         self._period_s = min(sensor.period_s for sensor in sensors)
         self._max_period_s = min(max(s.period_s, s.max_period_s) for s in sensors)
-        self._cost_s = 0.0
+        self._cost_s, self._requested = 0.0, 0
         self._warned = self._stuck = False
         self._requests: SimpleQueue[threading.Event | None] = SimpleQueue()
         self._thread = threading.Thread(target=self._run, name=THREAD_NAME, daemon=True)
@@ -36,9 +37,13 @@ class Poller:
 
     def request(self, force: bool) -> threading.Event | None:
         """Ask for a poll now. None if there is nothing to wait for."""
-        recent = time.monotonic() - self._polled_s < max(0.005, 20 * self._cost_s)
-        if self._remote or self._stuck or (recent and not force):
+        now_s = time.monotonic()
+        # A loop that changes phase at every sample would otherwise do little but wait.
+        eager = self._requested > _FREE_REQUESTS + now_s - self._start_s
+        recent = now_s - self._polled_s < max(0.005, 20 * self._cost_s)
+        if self._remote or self._stuck or (eager and recent and not force):
             return None
+        self._requested += 1
         done = threading.Event()
         self._requests.put(done)
         return done

@@ -69,8 +69,8 @@ class WallMeter:
     def open(self) -> list[Sensor]:
         if not self._is_here():
             return []
-        kind = type(self).__name__
-        device = Device(self.address(), 'wall', f'{kind} at {self.address()}', kind)
+        kind, address = type(self).__name__, self.address()
+        device = Device(f'{kind} at {address}', 'wall', f'the wall at {address}', kind)
         return [Sensor(device, self._sample, self.period_s, remote=True)]
 
     def close(self) -> None:

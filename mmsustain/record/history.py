@@ -31,7 +31,7 @@ class Validation(NamedTuple):
 
     iteration: int | None  # None where a foreign file does not say
     train: Energy  # w: the training behind the weights
-    metrics: dict[str, float]
+    metrics: dict[str, Any]  # a number, or None for a NaN
     own: Energy = Energy()  # what the validation itself cost
     samples: int | None = None
 

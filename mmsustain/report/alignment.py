@@ -96,7 +96,7 @@ def _aligned(cut: _Cut, references: list[Series], shift_h: float) -> np.ndarray:
     given = agreement(given_j)
     if given < 0.8:
         best, hours = max((agreement(wall_j(series, h)), h) for h in _ZONE_SHIFTS_H)
-        hint = f'its clock looks {-hours:+g} h off, as in another time zone; give --shift-hours {hours:g}'
+        hint = f'its time zone looks {-hours:+g} h off; give --shift-hours {hours:g}'
         if given < 0:
             raise UserError(
                 f'the reference ({_span(series.unix_s)}) does not overlap the runs '

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from mmsustain.record.reader import read_limited
-from mmsustain.tracking.scoring import finite_numbers
+from mmsustain.tracking.scoring import scalars_of
 
 _STAMP = r'\d{4}[-/]\d\d[-/]\d\d \d\d:\d\d:\d\d'
 _LINE = re.compile(
@@ -165,8 +165,12 @@ def _row(line: bytes) -> dict[str, Any] | None:
 
 
 def _metrics_of(row: dict[str, Any]) -> dict[str, float]:
-    numbers = finite_numbers({re.sub('^val/', '', key): value for key, value in row.items()})
-    return {key: value for key, value in numbers.items() if key not in _NOT_METRICS}
+    numbers = scalars_of({re.sub('^val/', '', key): value for key, value in row.items()})
+    return {
+        key: value
+        for key, value in numbers.items()
+        if key not in _NOT_METRICS and value is not None
+    }
 
 
 def _metrics_in(text: str) -> dict[str, float]:

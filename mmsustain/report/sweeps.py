@@ -29,7 +29,7 @@ class Sweep(NamedTuple):
 def sweeps_of(comparison: Comparison) -> dict[str, Sweep]:
     c = comparison
     alpha, label = (1.0, "alpha, times the paper's") if c.alpha == 'paper' else (float(c.alpha), '')
-    sweeps = {
+    sweeps: dict[str, tuple[str, str, dict[Any, np.ndarray]]] = {
         'alpha': (
             label or 'alpha (per kWh)',
             'FMS',

@@ -81,7 +81,11 @@ def group_tables(comparison: Comparison) -> list[Table]:
         ('inference KEI', 'inference_kei', _figure),
     ]
     spreads = [(title, _spread(key, show), str) for title, key, show in figures]
-    columns = [('group', lambda g: g.name, None), ('n', lambda g: len(g.rows), str), *spreads]
+    columns: list[Any] = [
+        ('group', lambda g: g.name, None),
+        ('n', lambda g: len(g.rows), str),
+        *spreads,
+    ]
     columns.append(('basis', lambda g: g.basis, None))
     tables = [_table('Groups: mean ± standard deviation', comparison.groups, columns)]
 
@@ -111,7 +115,7 @@ def details(report: Report) -> list[Table]:
         parts = dict.fromkeys(part for entry in entries for part in entry.row[key])
         return [(part, lambda e, part=part: e.row[key].get(part), _figure) for part in parts]
 
-    contents = {
+    contents: dict[str, list[Any]] = {
         'Other scores, at the best validation': [
             ('iteration', 'best_iter', str),
             ('Score', 'score', _figure),

@@ -14,7 +14,7 @@ _LEAST_NAME_WIDTH = 12
 
 
 def render(report: Report, with_details: bool = False, with_sweeps: bool = False) -> str:
-    blocks = []
+    blocks: list[str] = []
     for comparison, verdict in zip(report.comparisons, report.verdicts):
         blocks += map(_table, [tables.ranking(comparison), *tables.group_tables(comparison)])
         blocks.append('\n'.join(_wrapped(printable(each)) for each in verdict.sentences))

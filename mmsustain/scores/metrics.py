@@ -96,8 +96,9 @@ def is_kappa(key: str) -> bool:
     return key.rpartition('/')[2] == 'kappa'
 
 
-def kappa_in(metrics: dict[str, float]) -> float | None:
-    return next((v for key, v in metrics.items() if is_kappa(key) and abs(v) <= 1), None)
+def kappa_in(metrics: dict[str, Any]) -> float | None:
+    kappas = (value for key, value in metrics.items() if is_kappa(key) and value is not None)
+    return next((kappa for kappa in kappas if abs(kappa) <= 1), None)
 
 
 def find_key(keys: Collection[str], metric: str | None) -> str:

@@ -61,7 +61,7 @@ def examine(meters: Sequence[Meter] | None) -> Iterator[str]:
         if pointer:
             yield _rapl_fix(cause)
         elif 'NVIDIA' in cause and _is_wsl():
-            yield 'On WSL install the driver in Windows, and put /usr/lib/wsl/lib on LD_LIBRARY_PATH.'
+            yield 'On WSL install the driver in Windows; add /usr/lib/wsl/lib to LD_LIBRARY_PATH.'
 
 
 def _rapl_fix(cause: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any, Callable, NamedTuple, Protocol, Sequence
 
 from mmsustain.meters.base import Device, Meter
 from mmsustain.meters.discovery import open_meters
+from mmsustain.meters.gauge import Gauge
 from mmsustain.meters.poller import Poller, refresh
 
 
@@ -69,7 +70,7 @@ class Probe:
 
         slots = iter(self._layout.slots[ranks.rank])
         self.pollers: list[Poller] = []
-        self._gauges = []
+        self._gauges: list[tuple[int, Gauge]] = []
         for meter, sensors in opened:
             own = [(slot, sensor) for sensor in sensors if (slot := next(slots)) is not None]
             if own:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any, Callable, Mapping
 
@@ -53,7 +54,7 @@ class Scoring:
                 merged['metric_range'] = None  # it was another metric's
         return Scoring(**merged)
 
-    def scale(self, metrics: Mapping[str, float]) -> Scale:
+    def scale(self, metrics: Mapping[str, Any]) -> Scale:
         return find_scale(metrics, self.metric, self.metric_range)
 
     def alpha_per_kwh(self, history: History, key: str, budget_kwh: float | None) -> float:
@@ -135,21 +136,22 @@ def curve(history: History, scale: Scale) -> list[tuple[Validation, float]]:
     return [(each, performance) for each, performance in points if performance is not None]
 
 
-def all_metrics(history: History) -> dict[str, float]:
+def all_metrics(history: History) -> dict[str, Any]:
     return {key: value for each in history.validations for key, value in each.metrics.items()}
 
 
-def finite_numbers(metrics: Mapping[Any, Any]) -> dict[str, float]:
-    """The metrics that are one number each, be it a float, an array or a tensor; but not ours."""
-    numbers = {}
+def scalars_of(metrics: Mapping[Any, Any]) -> dict[str, float | None]:
+    """The metrics that are one number each, be it a float, an array or a tensor; but not ours.
+
+    A NaN stays, as None: without its key another metric would be taken for the main one.
+    """
+    scalars = {}
     for key, value in metrics.items():
-        try:
+        with suppress(TypeError, ValueError, RuntimeError):
             number = float(value.item() if hasattr(value, 'item') else value + 0)
-        except (TypeError, ValueError, RuntimeError):
-            continue
-        if math.isfinite(number) and not str(key).startswith(PREFIX):
-            numbers[str(key)] = number
-    return numbers
+            if not str(key).startswith(PREFIX):
+                scalars[str(key)] = number if math.isfinite(number) else None
+    return scalars
 
 
 def _keys(scores: dict[str, float]) -> dict[str, float]:

@@ -20,7 +20,7 @@ from mmsustain.tracking.ledger import Ledger
 from mmsustain.tracking.messages import describe_meters, summarise
 from mmsustain.tracking.probe import Probe, Ranks, Totals
 from mmsustain.tracking.recorder import Recorder
-from mmsustain.tracking.scoring import LiveScores, Scoring, finite_numbers, inference_scores
+from mmsustain.tracking.scoring import LiveScores, Scoring, inference_scores, scalars_of
 from mmsustain.tracking.settings import Settings
 
 NEVER = sys.maxsize
@@ -157,9 +157,7 @@ class Tracker:
         own = Energy()
         if self.phase != 'train':
             own = self.tally.energy(self.phase).minus(self._phase_began)
-        validation = Validation(
-            self.iteration, history.train, finite_numbers(metrics), own, samples
-        )
+        validation = Validation(self.iteration, history.train, scalars_of(metrics), own, samples)
         on_curve = self.mode == 'train' and self.phase != 'test'
         if on_curve:
             history.validations.append(validation)
