@@ -6,8 +6,8 @@ from mmsustain.errors import positive
 from mmsustain.meters.base import Device, Sample, Sensor
 from mmsustain.meters.process_tree import MAX_PERIOD_S, ProcessTree, cpu_name
 
-# Cloud Carbon Footprint's fully loaded vCPU, averaged over AWS, Azure and GCP.
-WATTS_PER_BUSY_CPU = (3.5 + 3.54 + 4.11) / 3
+# RAPL's watts for each busy logical CPU, averaged over four machines; see docs/meters.md.
+WATTS_PER_BUSY_CPU = 6.2
 
 
 class CpuTimeMeter:

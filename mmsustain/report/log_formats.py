@@ -41,12 +41,13 @@ class Stint:
 
     @property
     def log_interval(self) -> float:
-        return max(np.diff(self.iterations[:4]), default=self.iterations[0])
+        """A line at an epoch's end makes a shorter step, and the next epoch a longer one."""
+        first, steps = self.iterations[0], np.diff(self.iterations[:4])
+        return steps[0] if len(steps) and first > 1.5 * steps.max() else first
 
     @property
     def start(self) -> float:
-        first = self.iterations[0]
-        return first - self.log_interval if first > 1.5 * self.log_interval else 0
+        return self.iterations[0] - self.log_interval
 
     def seconds_at(self, iterations: Any) -> np.ndarray:
         """Training time since the stint began, carried past the last line at its mean pace."""

@@ -46,7 +46,7 @@ def sweeps_of(comparison: Comparison) -> dict[str, Sweep]:
 
 
 def _asc_on_grid(comparison: Comparison, points: int) -> np.ndarray:
-    """Each curve sampled at equal steps of energy. As they grow, this tends to the trapezoid rule."""
+    """Each curve sampled at equal steps of energy. With many, this tends to the trapezoids."""
     grid_kwh = np.linspace(0, comparison.w_max_kwh, points + 1)[1:]
     curves = (
         np.interp(grid_kwh, np.append(0, entry.kwh), np.append(0, entry.performance))

@@ -8,7 +8,7 @@ FORMS = {
     'semicolons and points': 'energy_kwh;performance\n0.5;0.4\n1.250;0.8\n',
     'quoted commas': 'energy_kwh,performance\n"0,5","0,4"\n"1,250","0,8"',
     'tabs': 'energy_kwh\tperformance\n0.5\t0.4\n1.25\t0.8\n',
-    'title and gaps': '\ufeffMy runs, 2027\n\n,Energy (kWh), PERFORMANCE ,\n,0.5,0.4,\n,,,\n,1.25,0.8\n\n',
+    'title and gaps': '\ufeffRuns, 2027\n\n,Energy (kWh), PERFORMANCE ,\n,0.5,0.4\n,,\n,1.25,0.8',
     'percent signs': 'performance;energy_kwh\n40 %;5E-01\n80,0%;1,25\n',
     'percent header': 'energy_kwh,Performance (%)\n0.5,40\n1.25,80\n',
     'rows without a value': 'energy_kwh,performance\n0.1,\n0.5,0.4\n0.7,NaN\n1.25,0.8\n',

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import shutil
 import subprocess
 import time
 from ctypes import c_char, c_double, c_int
@@ -18,6 +19,14 @@ def build(folder, name='libnvidia-ml.so.1'):
     flags = ['-shared', '-fPIC', '-O1', f'-Wl,-soname,{name}']
     subprocess.run(['cc', *flags, '-o', library, source], check=True)
     return library
+
+
+def install(folder):
+    """Make it the driver of every process that this one starts, with its state in folder/state."""
+    (folder / 'nvidia-smi').symlink_to(shutil.which('true'))  # CodeCarbon looks for this first
+    os.environ.update(LD_LIBRARY_PATH=str(folder), SIMULATED_DRIVER=str(folder / 'state'))
+    os.environ['PATH'] += f'{os.pathsep}{folder}'
+    return build(folder)
 
 
 def uuid(index, prefix='GPU'):
