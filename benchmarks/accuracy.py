@@ -114,9 +114,10 @@ def carbon_line(data: Path) -> str:
             gaps.append(abs(find_carbon(row['entity']).g_per_kwh - float(row['gco2e_per_kwh'])))
         except UserError:
             missing.append(row['entity'])
+    median, most, worst = np.quantile(gaps, [0.5, 0.9, 1])
     return (
-        f'\nCarbon, {len(gaps)} entries against the newer release: median gap {np.median(gaps):.1f} '
-        f'g/kWh, nine in ten within {np.quantile(gaps, 0.9):.0f}, worst {max(gaps):.0f}. Missing: {missing}'
+        f'\nCarbon, {len(gaps)} entries against the newer release: median gap {median:.1f} g/kWh, '
+        f'nine in ten within {most:.0f}, worst {worst:.0f}. Missing: {missing}'
     )
 
 

@@ -39,14 +39,19 @@ def plots(comparison: Comparison) -> Iterator[Plot]:
     yield from filter(None, (_kei(comparison, key) for key in ('kei', 'inference_kei')))
 
 
-def _names(comparison: Comparison) -> list[str]:
-    """With each run's basis where they differ, so that no figure mixes them unmarked."""
-    rows = [entry.row for entry in comparison.entries]
-    marked = len({row['basis'] for row in rows}) > 1
+def _names(comparison: Comparison, groups: list[Group] | None = None) -> list[str]:
+    """Of runs, or of groups. Bases are added where they differ, so that none mix unmarked."""
+    marked = len({entry.row['basis'] for entry in comparison.entries}) > 1
     return [
-        label(row['name']) + (f' ({row["basis"] or "basis not stated"})' if marked else '')
-        for row in rows
+        label(group.name, place + 1)
+        + (f' (n={len(group.rows)})' if len(group.rows) > 1 else '')
+        + (f' ({group.basis})' if marked else '')
+        for place, group in enumerate(groups or _each_alone(comparison))
     ]
+
+
+def _each_alone(comparison: Comparison) -> list[Group]:
+    return [Group(e.run.name, [place], [e.row]) for place, e in enumerate(comparison.entries)]
 
 
 def _energy_label(comparison: Comparison, text: str = _ENERGY) -> str:
@@ -57,19 +62,22 @@ def _energy_label(comparison: Comparison, text: str = _ENERGY) -> str:
 def _lines(
     comparison: Comparison, curves: list[tuple[Any, Any]], x: str, y: str, **overrides: Any
 ) -> tuple[Figure, Any]:
+    """A curve for each run. Repeats share a style and an entry in the legend."""
     figure, axes = new_figure()
-    handles = []
-    for place, (xs, ys) in enumerate(curves[:_MAX_LINES]):
-        shown = np.unique(np.linspace(0, len(xs) - 1, min(len(xs), _MAX_POINTS)).astype(int))
-        look = {**line_style(place), 'markevery': max(len(shown) // 12, 1), **overrides}
-        if overrides and place >= NAMED:
-            look['marker'] = '.'
-        handles += axes.plot(np.take(xs, shown), 100 * np.take(ys, shown), **look)
-    names = _names(comparison)[:NAMED]
-    if len(handles) > NAMED:
-        names.append(f'ranks {NAMED + 1} to {len(handles)}')
+    groups = comparison.groups or _each_alone(comparison)
+    handles = {}
+    for rank, group in enumerate(groups):
+        for xs, ys in (curves[place] for place in group.places if place < len(curves[:_MAX_LINES])):
+            shown = np.unique(np.linspace(0, len(xs) - 1, min(len(xs), _MAX_POINTS)).astype(int))
+            look = {**line_style(rank), 'markevery': max(len(shown) // 12, 1), **overrides}
+            if overrides and rank >= NAMED:
+                look['marker'] = '.'
+            (handles[min(rank, NAMED)],) = axes.plot(
+                np.take(xs, shown), 100 * np.take(ys, shown), **look
+            )
+    names = [*_names(comparison, groups[:NAMED]), 'the rest']
     axes.set(xlabel=x, ylabel=y)
-    legend_below(figure, axes, handles[: NAMED + 1], names)
+    legend_below(figure, axes, list(handles.values()), [names[rank] for rank in handles])
     return figure, axes
 
 
@@ -77,7 +85,8 @@ def _performance(comparison: Comparison) -> Plot:
     c = comparison
     curves = [(np.append(0, e.kwh), np.append(0, e.performance)) for e in c.entries[:_MAX_LINES]]
     figure, axes = _lines(c, curves, _energy_label(c), f'{label(c.metric)} (%)')
-    shaded = curves[: 3 if len(curves) <= 3 else 1]
+    best = min(c.groups[0].places[0], len(curves) - 1) if c.groups else 0
+    shaded = curves if len(curves) <= 3 and not c.groups else [curves[best]]
     for place, (kwh, performance) in enumerate(shaded):
         edges = np.append(kwh[kwh < c.w_max_kwh], c.w_max_kwh)
         axes.fill_between(
@@ -93,7 +102,7 @@ def _performance(comparison: Comparison) -> Plot:
         'w_max', (c.w_max_kwh, 0), (-3, 4), textcoords='offset points', ha='right', color='0.3'
     )
     axes.set(xlim=(0, None), ylim=(0, None))
-    whose = 'The shaded area' if len(shaded) == len(curves) else "The first run's shaded area"
+    whose = 'The shaded area' if len(shaded) == len(curves) else "The leader's shaded area"
     return Plot('performance', f'Performance against energy. {whose}, over w_max, is ASC.', figure)
 
 
@@ -221,15 +230,12 @@ def _devices(comparison: Comparison) -> Plot | None:
 
 
 def _kei(comparison: Comparison, key: str) -> Plot | None:
-    groups = comparison.groups or [
-        Group(name, [place], [entry.row])
-        for place, (entry, name) in enumerate(zip(comparison.entries, _names(comparison)))
-    ]
-    groups = [group for group in groups if group.values(key)][:_MAX_BARS]
-    if not groups:
+    everyone = comparison.groups or _each_alone(comparison)
+    shown = [pair for pair in zip(everyone, _names(comparison, everyone)) if pair[0].values(key)]
+    if not shown:
         return None
-    names = [f'{label(g.name)} (n={len(g.rows)})' if comparison.groups else g.name for g in groups]
-    figure, axes = _bar_figure(names)
+    groups, names = zip(*shown[:_MAX_BARS])
+    figure, axes = _bar_figure(list(names))
     means, errors = [g.mean(key) for g in groups], [g.std(key) or np.nan for g in groups]
     axes.barh(range(len(groups)), means, 0.7, color=style.COLOURS[-1], edgecolor='k', linewidth=0.4)
     if comparison.groups:

@@ -36,13 +36,14 @@ def _texts(report: Report, figures: Path) -> dict[str, str]:
     sections, main = [], []
     for place, (comparison, verdict) in enumerate(zip(report.comparisons, report.verdicts)):
         own = [tables.ranking(comparison), *tables.group_tables(comparison)]
-        main += own
+        pairs = tables.group_tables(comparison, every_pair=True)[1:]
+        main += own[:2] + pairs
         sections.append(
             {
                 'title': ' on '.join(filter(None, (comparison.metric, comparison.dataset))),
                 'verdict': verdict.sentences,
                 'tables': own,
-                'sweeps': tables.sweep_tables(comparison),
+                'more': [t for t in pairs if t not in own] + tables.sweep_tables(comparison),
                 'figures': _save_figures(comparison, figures, f'{place + 1}_' if place else ''),
             }
         )

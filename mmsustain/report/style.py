@@ -53,11 +53,12 @@ def line_style(place: int) -> dict[str, Any]:
     }
 
 
-def label(text: str) -> str:
-    """Shortened in the middle, and safe from Matplotlib's mathematics."""
+def label(text: str, rank: int | None = None) -> str:
+    """Safe from Matplotlib's mathematics. A name that is shortened gets its rank in the table."""
     text = printable(text)
     if len(text) > _MAX_LABEL:
         text = f'{text[: _MAX_LABEL // 2]}…{text[1 - _MAX_LABEL // 2 :]}'
+        text = f'#{rank} {text}' if rank else text
     return text.replace('$', r'\$')
 
 

@@ -12,6 +12,7 @@ from mmsustain.report.sweeps import sweeps_of
 from mmsustain.units import format_kwh
 
 BLANK = '-'
+_FEW_GROUPS = 4  # with more, only the first group's pairs are shown at once
 
 
 class Table(NamedTuple):
@@ -68,10 +69,12 @@ def unscored(report: Report) -> Table:
     )
 
 
-def group_tables(comparison: Comparison) -> list[Table]:
+def group_tables(comparison: Comparison, every_pair: bool = False) -> list[Table]:
     """Mean and standard deviation of each group, and the tests between groups."""
     if not comparison.groups:
         return []
+    numbers = {group.name: place + 1 for place, group in enumerate(comparison.groups)}
+    every_pair = every_pair or len(numbers) <= _FEW_GROUPS
     figures = [
         ('best %', 'best', _percent),
         ('train kWh', 'train_kwh', _figure),
@@ -82,6 +85,7 @@ def group_tables(comparison: Comparison) -> list[Table]:
     ]
     spreads = [(title, _spread(key, show), str) for title, key, show in figures]
     columns: list[Any] = [
+        ('#', lambda g: numbers[g.name], str),
         ('group', lambda g: g.name, None),
         ('n', lambda g: len(g.rows), str),
         *spreads,
@@ -98,7 +102,9 @@ def group_tables(comparison: Comparison) -> list[Table]:
     for title, test in tested:
         lines['all (Kruskal-Wallis)'][title] = test['kruskal_wallis_p']
         for pair in test['dunn']:
-            lines.setdefault(' vs '.join(pair['groups']), {})[title] = pair['p']
+            first, second = (numbers[name] for name in pair['groups'])
+            if every_pair or first == 1:
+                lines.setdefault(f'{first} vs {second}', {})[title] = pair['p']
     if tested:
         rows = [{'groups': name, **p_values} for name, p_values in lines.items()]
         columns = [('groups', 'groups', None), *((title, title, _figure) for title, _ in tested)]

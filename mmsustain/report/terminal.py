@@ -16,7 +16,8 @@ _LEAST_NAME_WIDTH = 12
 def render(report: Report, with_details: bool = False, with_sweeps: bool = False) -> str:
     blocks: list[str] = []
     for comparison, verdict in zip(report.comparisons, report.verdicts):
-        blocks += map(_table, [tables.ranking(comparison), *tables.group_tables(comparison)])
+        blocks.append(_table(tables.ranking(comparison)))
+        blocks += map(_table, tables.group_tables(comparison, every_pair=with_details))
         blocks.append('\n'.join(_wrapped(printable(each)) for each in verdict.sentences))
         if with_sweeps:
             blocks += map(_table, tables.sweep_tables(comparison))
