@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -38,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             command = import_module(f'mmsustain.cli.{name}')
             command.add_arguments(subparser)
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a run's name may be outside the locale
+        sys.stdout.reconfigure(errors='backslashreplace')
     try:
         return command.run(arguments) or 0
     except UserError as error:

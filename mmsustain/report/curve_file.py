@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import unicodedata
 from pathlib import Path
 
 from mmsustain.record.history import History, Validation
 from mmsustain.record.tally import Energy
 from mmsustain.report.run import Run
-from mmsustain.report.table_file import read_table
+from mmsustain.report.table_file import Table, read_table
 from mmsustain.scores.metrics import FRACTION, PERCENT
 from mmsustain.units import J_PER_KWH
 
@@ -23,13 +24,13 @@ def read_curves(path: Path, metric_range: tuple[float, float] | None) -> list[Ru
         'the columns energy_kwh and performance',
     )
     energy, column = (next(n for n in each if n in table.names) for each in (_ENERGY, _PERFORMANCE))
-    names = table.texts('run') if 'run' in table.names else [path.stem] * len(table.rows)
+    names = _run_names(table) if 'run' in table.names else [path.stem] * len(table.rows)
     signed = ['%' in text or column != METRIC for text in table.texts(column)]
     worst, best = metric_range or FRACTION
 
     histories: dict[str, History] = {}
     for row, (name, kwh, value) in enumerate(
-        zip(names, table.numbers(energy), table.numbers(column))
+        zip(names, table.numbers(energy, unit='kwh'), table.numbers(column))
     ):
         if kwh is None and value is None:
             continue  # a note under the table
@@ -60,3 +61,14 @@ def read_curves(path: Path, metric_range: tuple[float, float] | None) -> list[Ru
     return [
         Run(name, path, each, source='csv', settings=settings) for name, each in histories.items()
     ]
+
+
+def _run_names(table: Table) -> list[str]:
+    """A slip in one cell would split a curve in two, so names that nearly match are refused."""
+    names = [unicodedata.normalize('NFKC', text) for text in table.texts('run')]
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        first = spellings.setdefault(' '.join(name.casefold().rstrip('.').split()), name)
+        if first != name:
+            raise table.fault(names.index(name), 'run', f'is nearly {first!r}; rename one of them')
+    return names

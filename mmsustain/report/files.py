@@ -70,11 +70,13 @@ def _texts(report: Report, figures: Path) -> dict[str, str]:
         'table.csv': exports.as_csv(report),
         'table.md': '\n'.join(map(exports.as_markdown, main + rest)),
         'table.tex': '\n'.join(map(exports.as_latex, main + rest)),
-        'statement.md': '\n'.join(
-            f'## {exports.markdown_text(name)}\n\n{exports.markdown_text(text)}\n\n```yaml\n{card}\n```\n'
-            for name, text, card in statements
-        ),
+        'statement.md': '\n'.join(_statement_markdown(*each) for each in statements),
     }
+
+
+def _statement_markdown(name: str, paragraph: str, card: str) -> str:
+    text = exports.markdown_text
+    return f'## {text(name)}\n\n{text(paragraph)}\n\n```yaml\n{card}\n```\n'
 
 
 def _save_figures(comparison: Any, folder: Path, prefix: str) -> list[dict[str, str]]:

@@ -51,7 +51,7 @@ def read_reference(path: Path, column: str | None = None) -> list[Series]:
     name, *others = _reading_columns(table.names, column)
     if others:
         raise UserError(f'{path} has {", ".join([name, *others])}; choose one with --column')
-    values = np.array(table.numbers(name), dtype=float)
+    values = np.array(table.numbers(name, _unit(name)), dtype=float)
     rows = np.flatnonzero(~np.isnan(values))
     if len(rows) < 2:
         raise UserError(f'{path} has fewer than two readings of {name}')

@@ -36,9 +36,9 @@ class Table(NamedTuple):
         column = self.names.index(name)
         return [row[column].strip() if column < len(row) else '' for row in self.rows]
 
-    def numbers(self, name: str) -> list[float | None]:
+    def numbers(self, name: str, unit: str = '') -> list[float | None]:
         """None for an empty cell. A percent sign is dropped, and left to the caller to heed."""
-        cells = [text.translate(_NOISE) for text in self.texts(name)]
+        cells = [text.translate(_NOISE).lower().replace(unit, '') for text in self.texts(name)]
         mark = self._decimal_mark(name, cells)
         other, numbers = ',' if mark == '.' else '.', []
         for row, cell in enumerate(cells):
@@ -48,7 +48,7 @@ class Table(NamedTuple):
                 number = math.nan if other in cell else float(cell.replace(mark, '.'))
             except ValueError:
                 number = math.nan
-            if not math.isfinite(number) and cell.lower() not in _MISSING:
+            if not math.isfinite(number) and cell not in _MISSING:
                 raise self.fault(row, name, 'is not a number; correct it or empty it')
             numbers.append(number if math.isfinite(number) else None)
         return numbers

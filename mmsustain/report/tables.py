@@ -224,7 +224,9 @@ def _spread(figure: str, show: Callable[[float], str]) -> Callable[[Group], str 
         mean, std = group.mean(figure), group.std(figure)
         if mean is None:
             return None
-        return show(mean) if std is None else f'{show(mean)} ± {show(std)}'
+        if std is None:
+            return show(mean)
+        return f'{show(mean)} ± {show(float(f"{std:.2g}"))}'
 
     return text
 

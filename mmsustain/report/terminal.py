@@ -10,7 +10,7 @@ from mmsustain.report.tables import Table, printable
 
 WIDTH = 100
 _GAP = '  '
-_LEAST_NAME_WIDTH = 12
+_LEAST_NAME_WIDTH = 5
 
 
 def render(report: Report, with_details: bool = False, with_sweeps: bool = False) -> str:

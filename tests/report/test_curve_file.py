@@ -12,6 +12,7 @@ FORMS = {
     'percent signs': 'performance;energy_kwh\n40 %;5E-01\n80,0%;1,25\n',
     'percent header': 'energy_kwh,Performance (%)\n0.5,40\n1.25,80\n',
     'rows without a value': 'energy_kwh,performance\n0.1,\n0.5,0.4\n0.7,NaN\n1.25,0.8\n',
+    'units': 'energy_kwh,performance\n0.5 kWh,0.4\n1.25kwh,0.8\n',
     'joined': 'energy_kwh,performance\n0.5,0.4\nenergy_kwh,performance\n1.25,0.8\n',
 }
 
@@ -50,6 +51,11 @@ def test_several_runs_and_a_range(tmp_path, report):
 def test_what_is_ambiguous_is_refused(tmp_path, refused, rows, named):
     (tmp_path / 'curve.csv').write_text(f'energy_kwh,performance\n{rows}\n')
     assert named in refused('report', tmp_path / 'curve.csv')
+
+
+def test_a_slip_in_a_name_does_not_split_a_curve(tmp_path, refused):
+    (tmp_path / 'curves.csv').write_text('run,energy_kwh,performance\nnet,1,0.4\nNet,2,0.5\n')
+    assert "line 3: run 'Net' is nearly 'net'" in refused('report', tmp_path / 'curves.csv')
 
 
 def test_other_files_and_huge_ones_are_refused(tmp_path, refused):
