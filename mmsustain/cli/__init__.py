@@ -38,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if name == chosen:
             command = import_module(f'mmsustain.cli.{name}')
             command.add_arguments(subparser)
+            subparser.set_defaults(words=list(argv[1:]))
     arguments = parser.parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a run's name may be outside the locale
         sys.stdout.reconfigure(errors='backslashreplace')

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import signal
+import sys
 
 from mmsustain.cli.config_arguments import add_config_arguments, load
 from mmsustain.errors import UserError, count, positive
@@ -28,15 +30,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--repeats', type=int, metavar='N', help='train with N seeds, each in WORK_DIR/seed_K'
     )
+    parser.add_argument('--only-repeat', type=int, help=argparse.SUPPRESS)
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     if arguments.budget_kwh is not None:
         positive('--budget-kwh', arguments.budget_kwh)
     if arguments.repeats is not None:
         count('--repeats', arguments.repeats)
         if arguments.resume not in (None, 'auto'):
             raise UserError('with --repeats each seed has its own checkpoint; give --resume alone')
+        if arguments.only_repeat is None and arguments.launcher in (None, 'none'):
+            return _each_repeat_in_a_new_process(arguments)
     cfg = load(arguments)
 
     from mmsustain.engine import config, launch
@@ -52,9 +57,26 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.no_validate:
         cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
 
-    if arguments.repeats:
-        launch.train_repeats(cfg, arguments.repeats, resuming=bool(arguments.resume))
-        return
-    if arguments.resume:
-        launch.resume(cfg, arguments.resume)
-    launch.train(cfg)
+    repeats = (
+        range(arguments.repeats or 0) if arguments.only_repeat is None else [arguments.only_repeat]
+    )
+    for each in [launch.for_repeat(cfg, repeat) for repeat in repeats] or [cfg]:
+        if arguments.resume:
+            launch.resume(each, arguments.resume)
+        launch.train(each)
+    return 0
+
+
+def _each_repeat_in_a_new_process(arguments: argparse.Namespace) -> int:
+    """In one process the first alone would pay for warming up."""
+    import subprocess
+
+    usual = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # which ends the child too
+    try:
+        for repeat in range(arguments.repeats):
+            words = ['train', f'--only-repeat={repeat}', *arguments.words]
+            if status := subprocess.call([sys.executable, '-m', 'mmsustain', *words]):
+                return status
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+    return 0

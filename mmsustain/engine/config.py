@@ -32,7 +32,7 @@ def load_config(name: str, options: Sequence[str] = ()) -> Config:
     if wrong := next((option for option in options if '=' not in option), None):
         raise UserError(f'--cfg-options takes KEY=VALUE, not {wrong!r}')
     if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())  # for custom_imports, as under `python -m`
+        sys.path.insert(0, os.getcwd())  # for custom_imports, as under `python -m`
     mmcv_ops.enable()
     try:
         cfg = Config.fromfile(str(path))

@@ -13,6 +13,7 @@ from mmengine.config import Config
 
 from mmsustain.datasets.samples import write_sample
 from mmsustain.engine import launch
+from mmsustain.engine.config import shipped_configs
 from mmsustain.errors import UserError
 
 
@@ -32,12 +33,11 @@ def demo_configs(pattern: str, sample: str, folder: Path) -> Iterator[Config]:
     """Write the data in `folder`, and give each config with its data and work_dir there."""
     data_root = folder.absolute() / 'data' / sample
     write_sample(sample, data_root)
-    for path in sorted((launch.shipped_configs() / 'demo').glob(pattern)):
+    for path in sorted((shipped_configs() / 'demo').glob(pattern)):
         with warnings.catch_warnings():
             warnings.simplefilter('ignore')
             cfg = Config.fromfile(path)
         cfg.work_dir = str(folder / path.stem)
-        cfg.visualizer.name = cfg.work_dir  # runs that share a name share their scalars.json
         for key in ('train_dataloader', 'val_dataloader', 'test_dataloader'):
             cfg[key].dataset.data_root = str(data_root)
         yield cfg

@@ -67,9 +67,11 @@ def scheduler_steps(scheduler: Any) -> int:
     return scheduler._global_step
 
 
-def forget_visualizers() -> None:
+def forget_visualizers(kind: Any = Visualizer) -> None:
     """Or a second Runner in this process would write its scalars into the first one's folder."""
-    Visualizer._instance_dict.clear()
+    kind._instance_dict.clear()
+    for subclass in kind.__subclasses__():
+        forget_visualizers(subclass)
 
 
 def around_checkpoints(

@@ -16,12 +16,10 @@ from mmengine.registry import RUNNERS
 from mmengine.runner import Runner
 
 from mmsustain.engine import checkpoints, mmcv_ops
-from mmsustain.engine.config import check_hook, shipped_configs, without_sync_bn
+from mmsustain.engine.config import check_hook, without_sync_bn
 from mmsustain.engine.data_check import check_data
 from mmsustain.engine.internals import Patches, forget_visualizers
 from mmsustain.errors import UserError
-
-__all__ = ['resume', 'shipped_configs', 'test', 'train', 'train_repeats']
 
 
 def train(cfg: Config) -> None:
@@ -43,17 +41,14 @@ def resume(cfg: Config, checkpoint: str) -> None:
         cfg.resume = True
 
 
-def train_repeats(cfg: Config, repeats: int, resuming: bool) -> None:
-    """Train once for each of `repeats` seeds, in work_dir/seed_N."""
-    first = (cfg.get('randomness') or {}).get('seed') or 0
-    for seed in range(first, first + repeats):
-        repeat = copy.deepcopy(cfg)
-        repeat.merge_from_dict({'randomness.seed': seed})
-        repeat.work_dir = os.path.join(cfg.work_dir, f'seed_{seed}')
-        repeat.experiment_name = f'{Path(cfg.work_dir).name}_seed_{seed}'
-        if resuming:
-            resume(repeat, 'auto')
-        train(repeat)
+def for_repeat(cfg: Config, repeat: int) -> Config:
+    """The config with its seed moved on by `repeat`, and a work_dir for that seed."""
+    seed = ((cfg.get('randomness') or {}).get('seed') or 0) + repeat
+    changed = copy.deepcopy(cfg)
+    changed.merge_from_dict({'randomness.seed': seed})
+    changed.work_dir = os.path.join(cfg.work_dir, f'seed_{seed}')
+    changed.experiment_name = f'{Path(cfg.work_dir).name}_seed_{seed}'
+    return changed
 
 
 def _run(cfg: Config, mode: str, loaders: list[str]) -> None:

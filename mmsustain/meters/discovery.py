@@ -109,7 +109,7 @@ def _build(entry: Any) -> Meter:
         raise UserError(
             f"meters must hold meters or dicts such as dict(type='NvmlMeter'), not {entry!r}"
         )
-    arguments = dict(entry)
+    arguments = {key: value for key, value in entry.items() if key != '_scope_'}
     kind = arguments.pop('type', None)
     if not isinstance(kind, type):
         known = [name for name in mmsustain.__all__ if name.lower().endswith('meter')]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from typing import Any, Callable, Sequence
+from typing import Any, Sequence
 
 import pynvml
 
@@ -62,13 +62,13 @@ class NvmlMeter:
             raise
 
     def close(self) -> None:
-        _ask(pynvml.nvmlShutdown)
+        _ask('nvmlShutdown')
 
     def _chosen_cards(self) -> dict[str, Any]:
         # A lost card gives no handle, but keeps its index.
         count = pynvml.nvmlDeviceGetCount()
-        handles = [_ask(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(count)]
-        uuids = [handle and _text(pynvml.nvmlDeviceGetUUID, handle) for handle in handles]
+        handles = [_ask('nvmlDeviceGetHandleByIndex', index) for index in range(count)]
+        uuids = [handle and _text('nvmlDeviceGetUUID', handle) for handle in handles]
         cards = {uuid: handle for uuid, handle in zip(uuids, handles) if uuid}
         if isinstance(self.gpus, str):
             started = [uuid for uuid in cuda.devices() if uuid in cards]
@@ -93,7 +93,7 @@ class NvmlMeter:
                 visible.append(uuid)
             else:
                 break
-        models = {_text(pynvml.nvmlDeviceGetName, handle) for handle in cards.values()}
+        models = {_text('nvmlDeviceGetName', handle) for handle in cards.values()}
         if by_index and len(models) > 1 and os.environ.get('CUDA_DEVICE_ORDER') != 'PCI_BUS_ID':
             # CUDA numbers the fastest card first, and NVML does not.
             if self.gpus == 'auto' or len(set(visible)) == len(uuids):
@@ -113,19 +113,19 @@ class _Card:
         self._pids: set[int] = set()
         self._check_processes()
         # Probed by calling: cards of one architecture differ.
-        self._has_counter = _ask(pynvml.nvmlDeviceGetTotalEnergyConsumption, handle) is not None
-        link = _ask(getattr(pynvml, 'nvmlDeviceGetC2cModeInfoV', lambda _: None), handle)
+        self._has_counter = _ask('nvmlDeviceGetTotalEnergyConsumption', handle) is not None
+        link = _ask('nvmlDeviceGetC2cModeInfoV', handle)
         self.is_module = bool(link and link.isC2cEnabled)  # GH200's counter holds its CPU
 
     def sensor(self) -> Sensor:
         handle = self._handle
-        mig_mode = _ask(pynvml.nvmlDeviceGetMigMode, handle)
+        mig_mode = _ask('nvmlDeviceGetMigMode', handle)
         device = Device(
             self._uuid,
             'module' if self.is_module else 'gpu',
-            _text(pynvml.nvmlDeviceGetName, handle) or 'NVIDIA GPU',
+            _text('nvmlDeviceGetName', handle) or 'NVIDIA GPU',
             'NvmlMeter',
-            cuda_cores=_ask(getattr(pynvml, 'nvmlDeviceGetNumGpuCores', lambda _: None), handle),
+            cuda_cores=_ask('nvmlDeviceGetNumGpuCores', handle),
             shared=bool(mig_mode and mig_mode[0]),
         )
         sensor = Sensor(device, self._read, period_s=0.1, standby=not self.in_use)
@@ -138,7 +138,7 @@ class _Card:
             self._check_processes()
         counter_mj = None
         if self._has_counter:
-            counter_mj = _ask(pynvml.nvmlDeviceGetTotalEnergyConsumption, self._handle)
+            counter_mj = _ask('nvmlDeviceGetTotalEnergyConsumption', self._handle)
         # An unused card's counter is followed too, to bill the poll in which its use begins.
         power_mw = self._power_mw(must=counter_mj is None) if self.in_use else 0
         return Sample(
@@ -155,7 +155,7 @@ class _Card:
             if not must:
                 return None
             instant_power = 186  # NVML_FI_DEV_POWER_INSTANT, which older pynvml does not name
-            fields = _ask(pynvml.nvmlDeviceGetFieldValues, self._handle, [instant_power])
+            fields = _ask('nvmlDeviceGetFieldValues', self._handle, [instant_power])
             if fields is None or fields[0].nvmlReturn:
                 raise
             return fields[0].value.uiVal
@@ -163,7 +163,7 @@ class _Card:
     def _check_processes(self) -> None:
         self._checked_s = time.monotonic()
         has_context = self.in_use or cuda.devices().get(self._uuid, False)
-        processes = _ask(pynvml.nvmlDeviceGetComputeRunningProcesses, self._handle) or []
+        processes = _ask('nvmlDeviceGetComputeRunningProcesses', self._handle) or []
         pids = {process.pid for process in processes}
         if pids != self._pids:  # listing our own tree is the costly part
             self._pids = pids
@@ -184,20 +184,20 @@ def _card_named(name: str, cards: dict[str, Any]) -> str:
     if name.startswith('MIG-GPU-'):  # drivers before 470: MIG-<card>/<instance>/<instance>
         name = name[len('MIG-') :].partition('/')[0]
     elif name.startswith('MIG-'):
-        instance = _ask(pynvml.nvmlDeviceGetHandleByUUID, name.encode())
-        card = instance and _ask(pynvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle, instance)
-        return _text(pynvml.nvmlDeviceGetUUID, card) if card else ''
+        instance = _ask('nvmlDeviceGetHandleByUUID', name.encode())
+        card = instance and _ask('nvmlDeviceGetDeviceHandleFromMigDeviceHandle', instance)
+        return _text('nvmlDeviceGetUUID', card) if card else ''
     matches = [uuid for uuid in cards if uuid.lower().startswith(name.lower())]
     return matches[0] if len(matches) == 1 else ''
 
 
-def _ask(query: Callable[..., Any], *arguments: object) -> Any:
-    """None where the card or the driver does not answer this."""
+def _ask(query: str, *arguments: object) -> Any:
+    """None where the card does not answer this, or the driver or pynvml is too old for it."""
     try:
-        return query(*arguments)
-    except pynvml.NVMLError:
+        return getattr(pynvml, query)(*arguments)
+    except Exception:
         return None
 
 
-def _text(query: Callable[..., Any], handle: Any) -> str:
+def _text(query: str, handle: Any) -> str:
     return os.fsdecode(_ask(query, handle) or '')  # older pynvml gives bytes

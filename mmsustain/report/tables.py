@@ -188,7 +188,11 @@ def sweep_tables(comparison: Comparison) -> list[Table]:
 
 
 def notes(report: Report) -> list[str]:
-    lines = [f'{e.run.name}: {note}' for e in report.entries for note in e.run.notes]
+    names: dict[str, list[str]] = {}
+    for entry in report.entries:
+        for note in entry.run.notes:
+            names.setdefault(note, []).append(entry.run.name)
+    lines = [f'{", ".join(runs)}: {note}' for note, runs in names.items()]
     if len(report.comparisons) > 1:
         lines.append(
             'Runs on different datasets or metrics are ranked apart. --metric picks one metric for '

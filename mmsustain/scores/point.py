@@ -68,4 +68,4 @@ def kei(kappa: Any, kwh: Any) -> Any:
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> Any:
-    return like_input(numerator / np.where(denominator == 0, np.nan, denominator))
+    return like_input(numerator / np.where(denominator == 0, np.nan, denominator) + 0.0)  # never -0

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import pytest
 import torch
@@ -27,7 +28,8 @@ def test_testing_a_checkpoint_runs_none_of_its_code(tmp_path, command):
     assert not (tmp_path / 'touched').exists()
 
 
-def test_repeats_are_grouped(tmp_path, command, report):
+def test_repeats_are_grouped(tmp_path, monkeypatch, command, report):
+    monkeypatch.chdir(Path(__file__).parents[2])  # where the config's custom_imports are
     for name, batch in (('small', 2), ('large', 8)):
         cfg = toy.config(tmp_path / name, iterations=32, train_dataloader__batch_size=batch)
         assert command('train', toy.saved(cfg), '--repeats', 2)[0] == 0
