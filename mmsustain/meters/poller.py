@@ -63,6 +63,7 @@ class Poller:
     def _run(self) -> None:
         wait_s = 0.0 if self._remote else _WAIT_S
         while True:
+            began_cpu_s = time.thread_time()
             try:
                 done = self._requests.get(timeout=wait_s)
                 if done is None:
@@ -74,20 +75,20 @@ class Poller:
                 done.set()
             else:
                 self.after_poll()
+            self._cost_s += (time.thread_time() - began_cpu_s - self._cost_s) / 2
             wait_s = min(max(self._cost_s / _CPU_DUTY, self._period_s), self._max_period_s)
             if not self._remote:  # a young run is polled often, so its first log lines are right
-                wait_s = min(wait_s, max(_FIRST_PERIOD_S, (self._polled_s - self._start_s) / 2))
+                age_s = self._polled_s - self._start_s
+                wait_s = min(wait_s, max(_FIRST_PERIOD_S, 100 * self._cost_s, age_s))
         with suppress(Exception):
             self._meter.close()  # on this thread, since NVML can crash if shut down in mid-read
 
     def _poll(self) -> None:
-        began_cpu_s = time.thread_time()
         for gauge in self.gauges:
             try:
                 gauge.add(gauge.sensor.read(), time.monotonic())
             except Exception as error:
                 self._fail(gauge, str(error) or type(error).__name__)
-        self._cost_s += (time.thread_time() - began_cpu_s - self._cost_s) / 2
         self._polled_s = time.monotonic()
         self._stuck = False
 
