@@ -50,14 +50,7 @@ def group_entries(entries: list[Entry], group_by: str | None) -> list[Group]:
     """Best mean FMS first. Empty where nothing is asked for and no run is repeated."""
     places: dict[Any, list[int]] = {}
     for place, entry in enumerate(entries):
-        experiment = entry.run.experiment
-        if group_by:
-            value = entry.row['gpu'] if group_by.lower() == 'gpu' else experiment.get('group')
-            key = f'{group_by} {"not recorded" if value is None else value}'
-        else:
-            # An unfinished run is no repeat of a finished one.
-            unfinished = entry.run.status in ('running', 'interrupted')
-            key = ((not unfinished and experiment.get('fingerprint')) or place, entry.row['gpu'])  # type: ignore[assignment]
+        key = _setting(entry, group_by) if group_by else _repeat_of(entry) or place
         places.setdefault(key, []).append(place)
     if not group_by and len(places) == len(entries):
         return []
@@ -87,6 +80,18 @@ def rank_tests(groups: list[Group]) -> dict[str, Any]:
                 ],
             }
     return tests
+
+
+def _setting(entry: Entry, key: str) -> str:
+    value = entry.row['gpu'] if key.lower() == 'gpu' else entry.run.experiment.get('group')
+    return f'{key} {"not recorded" if value is None else value}'
+
+
+def _repeat_of(entry: Entry) -> tuple[str, str | None] | None:
+    fingerprint = entry.run.experiment.get('fingerprint')
+    if not fingerprint or entry.run.status in ('running', 'interrupted'):
+        return None  # an unfinished run is no repeat of a finished one
+    return fingerprint, entry.row['gpu']
 
 
 def _shared_name(names: list[str]) -> str:

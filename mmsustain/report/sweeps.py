@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mmsustain.report.comparison import Comparison
+from mmsustain.report.facts import defined
 from mmsustain.scores.area import asc
 
 _ALPHA_FACTORS = (0.1, 0.25, 0.5, 1, 2, 4, 10)
@@ -22,7 +23,7 @@ class Sweep(NamedTuple):
     scores: np.ndarray  # a row for each run, a column for each value
 
     def to_plain(self, names: list[str]) -> dict[str, Any]:
-        rows = np.where(np.isnan(self.scores), None, self.scores).tolist()  # type: ignore[call-overload]
+        rows = [[defined(score) for score in row] for row in self.scores]
         return {'values': self.values, self.score.lower(): dict(zip(names, rows))}
 
 

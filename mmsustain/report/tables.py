@@ -203,7 +203,8 @@ def notes(report: Report) -> list[str]:
 
 def _table(title: str, items: list[Any], columns: list[Any]) -> Table:
     """A column is a title, a key or a getter, and a format: None for text. Empty ones go."""
-    header, cells, text_columns = [], [], set()  # type: ignore[var-annotated]
+    header: list[str] = []
+    cells, text_columns = [], set()
     for name, source, show in columns:
         if callable(source):
             values = [source(item) for item in items]

@@ -29,7 +29,8 @@ def power_trace(run: Run) -> Trace:
             record = read_record(path)
             billing = run.history.tallies[record.segment]  # calibrated, if the report is
             readings = read_readings(record, _MOST_READINGS)
-            origin_s, edge_j, before = trace.edges_s[-1], 0.0, {}  # type: ignore[var-annotated]
+            origin_s, edge_j = trace.edges_s[-1], 0.0
+            before: dict[str, float] = {}
             for reading in readings:
                 tally = reading.tally
                 now_s = origin_s + tally.elapsed_s

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import Collection, Sequence
 
@@ -32,15 +32,15 @@ def summarise(history: History, settings: Settings, scoring: Scoring, mode: str)
     spent = history if mode == 'train' else history.last_segment()
     total_kwh = spent.total_joules / J_PER_KWH
     phases = {name: energy.joules for name, energy in spent.phase_energy().items()}
-    devices: Counter[str] = Counter()
+    devices: dict[str, float] = defaultdict(float)
     for device, joules, _, basis in spent.device_totals():
         notes = [basis, *['shared'] * device.shared, *[f'in {device.within}'] * bool(device.within)]
-        devices[f'{device.name} ({", ".join(notes)})'] += joules  # type: ignore[assignment]
+        devices[f'{device.name} ({", ".join(notes)})'] += joules
     lines = [
         f'{format_kwh(total_kwh)} kWh in all, {spent.basis}'
         + ('' if spent.complete else ', and incomplete'),
         f'by phase, kWh: {_listed(phases)}',
-        f'by device, kWh: {_listed(dict(devices))}',
+        f'by device, kWh: {_listed(devices)}',
         f'CO2e: {settings.carbon.co2e_kg(total_kwh) * 1000:.4g} g ({settings.carbon})',
     ]
     if mode == 'train' and history.complete:

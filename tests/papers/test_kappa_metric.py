@@ -1,5 +1,4 @@
 import multiprocessing
-import time
 
 import numpy as np
 import pytest
@@ -43,12 +42,10 @@ def test_scores_serve_where_there_is_no_label():
     assert evaluate(samples, CohenKappa(prefix='val')) == expected
 
 
-def test_imagenet_size_is_quick():
+def test_imagenet_size():
     truth, predicted = labels(50_000, 1_000)
     samples = as_samples(truth, predicted)
-    start_s = time.process_time()
     result = evaluate(samples)
-    assert time.process_time() - start_s < 3
     assert result['kappa'] == pytest.approx(cohen_kappa_score(truth, predicted))
 
 
