@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import Any, Callable
@@ -82,8 +83,10 @@ class Stopwatch:
 class Referee(Hook):
     priority = 'LOWEST'
 
-    def __init__(self, hook: Any, watch: Stopwatch, settle: int, iterations: int) -> None:
-        self.hook, self.watch = hook, watch
+    def __init__(
+        self, hook: Any, watch: Stopwatch, empty: Stopwatch, settle: int, iterations: int
+    ) -> None:
+        self.hook, self.watch, self.empty = hook, watch, empty
         self.first, self.last = WARM_UP + settle, WARM_UP + settle + iterations
         self.result: dict[str, float] = {}
         self.syncs = 0
@@ -117,7 +120,11 @@ class Referee(Hook):
 
     def _clocks(self) -> tuple[float, ...]:
         syncs = self.syncs + getattr(getattr(self.hook, 'tracker', None), 'syncs', 0)
-        return self.watch.ns, time.process_time() - time.thread_time(), time.monotonic(), syncs
+        # The data loader's own threads, which feed its workers, are not the tracker's.
+        feeders = [each for each in threading.enumerate() if each.name == 'QueueFeederThread']
+        fed_s = sum(time.clock_gettime(time.pthread_getcpuclockid(t.ident)) for t in feeders)
+        other_s = time.process_time() - time.thread_time() - fed_s
+        return self.watch.ns - self.empty.ns, other_s, time.monotonic(), syncs
 
 
 def rss_mib() -> float:
@@ -147,12 +154,15 @@ def main(name: str, iterations: int, settle: int, workers: int) -> None:
     else:
         hook = PeerHook(name) if name in PEERS else EmptyHook()
     watch.ns = time.perf_counter_ns() - began_ns
-    for stage in ('before_run', 'before_train', 'before_train_iter', 'after_train_iter'):
-        watch.around(hook, stage)
-    referee = Referee(hook, watch, settle, iterations)
+    # The first hook after a step finds the caches cold, so that place goes to neither.
+    hooks, watches = [EmptyHook(), EmptyHook(), hook], [Stopwatch(), Stopwatch(), watch]
+    for each, stopwatch in zip(hooks, watches):
+        for stage in ('before_run', 'before_train', 'before_train_iter', 'after_train_iter'):
+            stopwatch.around(each, stage)
+    referee = Referee(hook, watch, watches[1], settle, iterations)
     if name == 'mmsustain':
         torch.cuda.synchronize = lambda *_: setattr(referee, 'syncs', referee.syncs + 1)
-    runner.register_custom_hooks([hook, referee])
+    runner.register_custom_hooks([*hooks, referee])
     runner.train()
     print('\nRESULT', json.dumps(referee.result), flush=True)
 

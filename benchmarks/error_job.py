@@ -21,43 +21,51 @@ def main(name: str, situation: str, folder: Path, billed: list[int]) -> float:
     cards = driver.cards[: driver.count]
     for card in billed:
         cards[card].pids[0] = os.getpid()
-    tracker = TRACKERS[name](folder)
-    time.sleep(0.5)
+    options = {'meters': [dict(type='RaplMeter', share='node')]} if situation == 'wrap' else {}
+    tracker = TRACKERS[name](folder, **(options if name == 'mmsustain' else {}))
+    time.sleep(0 if situation == 'kill' else 0.5)
 
-    def window(seconds: float) -> tuple[float, float, float]:
+    def billed_j() -> float:
+        return sum(cards[card].true_j() for card in billed)
+
+    def window(seconds: float) -> tuple[float, float, float, float]:
+        """The truth inside and outside the tracker's two calls, all cards' joules, and seconds."""
+        outer_j = billed_j()
         tracker.begin()
-        before_j, began_s = [card.true_j() for card in cards], time.monotonic()
+        inner_j, all_j, began_s = billed_j(), driver.true_j(), time.monotonic()
         while (left_s := began_s + seconds - time.monotonic()) > 0:
-            pause_s = time.monotonic() + min(chance.uniform(0.2, 0.6), left_s)
-            while situation == 'wrap' and time.monotonic() < pause_s:
-                pass  # the only busy process, so all of the CPU's energy is its own
-            time.sleep(max(pause_s - time.monotonic(), 0))
+            time.sleep(min(chance.uniform(0.2, 0.6), left_s))
             if left_s > 0.6:
                 for card in cards:
                     card.set_watts(chance.uniform(150, 350))
-        true_j = [card.true_j() - j for card, j in zip(cards, before_j)]
+        inner_j, all_j = billed_j() - inner_j, driver.true_j() - all_j
         elapsed_s = time.monotonic() - began_s
         tracker.end()
-        return sum(true_j[card] for card in billed), sum(true_j), elapsed_s
+        return inner_j, billed_j() - outer_j, all_j, elapsed_s
+
+    def gpu_error(inner_j: float, outer_j: float, all_j: float, _: float) -> float:
+        gpu_j = tracker.joules()[0]
+        true_j = min(max(gpu_j, inner_j), outer_j)
+        return (gpu_j - true_j) / (true_j or all_j)
 
     if situation == 'kill':
-        true_j = sum(window(0.5)[0] for _ in range(16))
+        before_j = billed_j()
+        for _ in range(16):
+            window(0.5)
         tracker.begin()
         time.sleep(0.05)
-        print('\nRESULT', json.dumps({'true_j': true_j + 0.05 * 250}), flush=True)
+        print('\nRESULT', json.dumps({'true_j': billed_j() - before_j}), flush=True)
         os.kill(os.getpid(), 9)
     if situation == 'short':
         errors = []
         for _ in range(20):
             time.sleep(chance.uniform(0.1, 0.2))
-            true_j = window(0.03)[0]
-            errors.append(abs(tracker.joules()[0] / true_j - 1))
+            errors.append(abs(gpu_error(*window(0.03))))
         return sum(errors) / len(errors)
-    true_j, all_j, elapsed_s = window(WINDOW_S)
-    gpu_j, cpu_j = tracker.joules()
+    truths = window(WINDOW_S)
     if situation in ('wrap', 'neighbour'):
-        return cpu_j / (RAPL_W * elapsed_s) - (situation == 'wrap')
-    return (gpu_j - true_j) / (true_j or all_j)
+        return tracker.joules()[1] / (RAPL_W * truths[-1]) - (situation == 'wrap')
+    return gpu_error(*truths)
 
 
 if __name__ == '__main__':

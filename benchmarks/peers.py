@@ -80,7 +80,7 @@ def run_job(
 
 def cost_rows(label: str, iterations: int = 1500) -> Iterator[list[str]]:
     jobs = {name: run_job('cost_job', name, iterations, 0, 0) for name in ('empty', *TRACKERS)}
-    empty = jobs.pop('empty')
+    empty = {**jobs.pop('empty'), 'iteration_us': 0}  # each job times its own empty hook
     for title, key, factor in (
         ('µs an iteration', 'iteration_us', 1),
         ('CUDA syncs a reading', 'syncs', 1),
@@ -105,10 +105,9 @@ def cost(scratch: Path) -> None:
     print_table(['driver', 'added over an empty hook', *TRACKERS, 'ours / best peer'], rows())
     simulated.create(scratch / 'state').plug(250)
     job = run_job('cost_job', 'mmsustain', 3000, 1500, 32, '--ten-million', timeout_s=300)
-    empty = run_job('cost_job', 'empty', 3000, 0, 32, timeout_s=300)
     print(
         f'\nWith 32 data-loader workers, other threads add '
-        f'{job["background"] - empty["background"]:.3%} of a core. '
+        f'{job["background"]:.3%} of a core. '
         f'Ten million more steps add {job["growth_mib"]:.2f} MiB.'
     )
 

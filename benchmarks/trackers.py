@@ -102,10 +102,10 @@ class Carbontracker:
 class Ours:
     """Through `track`, for accuracy. Its cost is timed through the hook itself."""
 
-    def __init__(self, folder: Path, real_gpu: bool = False) -> None:
+    def __init__(self, folder: Path, meters: object = None) -> None:
         from mmsustain import track
 
-        self._run = track(folder, interval=1).__enter__()
+        self._run = track(folder, interval=1, meters=meters).__enter__()
 
     def begin(self) -> None:
         self._before = self._joules_so_far()

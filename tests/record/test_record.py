@@ -127,11 +127,12 @@ def test_newer_and_damaged_records_are_named_and_the_rest_reported(tmp_path, rep
 def test_files_stored_in_format_1_open_whole(tmp_path, report):
     """Never regenerate these: they stand for what users have stored."""
     shutil.copytree(STORED, tmp_path / 'stored')
-    rows = [json.loads(line) for line in (STORED / 'run.energy.jsonl').read_text().splitlines()]
-    last = [row for row in rows if isinstance(row, dict) and row['type'] == 'validation'][-1]
     row = report(tmp_path / 'stored')['runs'][0]
-    assert (row['status'], row['best_iter']) == ('finished', last['iteration'])
-    assert row['kwh_at_best'] == pytest.approx(last['train'][0] / 3.6e6)
+    assert (row['status'], row['best_iter'], row['iterations']) == ('finished', 64, 128)
+    assert row['total_kwh'] * 3.6e6 == pytest.approx(100 * row['seconds'], rel=1e-3)
+    assert row['kwh_by_phase']['lost'] > 0
+    history = read_record(STORED / 'run.energy.jsonl').history
+    assert [each.iteration for each in history.validations] == [32, 64, 96, 128]
 
     calibrated = report(tmp_path / 'stored', '--calibration', STORED / 'calibration.json')['runs'][
         0
