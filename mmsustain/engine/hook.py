@@ -213,6 +213,9 @@ class EnergyHook(Hook):
         )
         error.__traceback__ = None  # its frames would keep the ranks' connections open
         with suppress(Exception):
+            if self._session:
+                self._session.desert()
+        with suppress(Exception):
             self._drop_session()
 
     def _drop_session(self) -> None:

@@ -5,6 +5,7 @@ Its tensors live on the CPU, so a collective never waits for a GPU's queue.
 
 from __future__ import annotations
 
+import time
 from datetime import timedelta
 from typing import Any
 
@@ -26,14 +27,16 @@ class GlooRanks:
         return values
 
     def sum(self, values: list[float]) -> list[float]:
-        tensor = torch.tensor(values, dtype=torch.float64, device='cpu')
-        dist.all_reduce(tensor, group=self._group)
-        return tensor.tolist()
+        # Kept, or gloo's thread may be the one to free it, and need the GIL for that. Under
+        # torch 2.0 this deadlocks with whoever destroys the group.
+        self._tensor = torch.tensor(values, dtype=torch.float64, device='cpu')
+        dist.all_reduce(self._tensor, group=self._group)
+        return self._tensor.tolist()
 
-    def leave(self) -> None:
-        """Any rank that still waits for this one gets an error, and does not hang."""
-        if dist.is_initialized():
-            dist.destroy_process_group(self._group)
+    def desert(self) -> None:
+        """After a fault: any rank that waits for this one gets an error, and does not hang."""
+        time.sleep(0.5)  # for gloo's thread to let go of everything else
+        dist.destroy_process_group(self._group)
         del self._group
 
 

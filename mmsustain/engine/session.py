@@ -34,12 +34,11 @@ class Session:
         self._cleanup.callback(self._patches.undo)
         self._forecast: Forecast | None = None
         self._outer_phase = 'other'
+        self._ranks: Ranks | None = None
 
     def start(self, settings: Settings, loaded: State | None) -> None:
         runner = self._runner
-        ranks = join_ranks(runner)
-        if isinstance(ranks, GlooRanks):
-            self._cleanup.callback(ranks.leave)
+        self._ranks = ranks = join_ranks(runner)
         history = ranks.gather(None if ranks.rank else self._history(loaded))[0]
         self.scoring = self._scoring(settings.scoring)
         if self.mode != 'train' and loaded:  # a test is scored as its training was
@@ -117,6 +116,10 @@ class Session:
         if self._budget_kwh and not self.scoring.alpha:
             scoring['alpha'] = 1 / self._budget_kwh
         return {**state, 'scoring': scoring}
+
+    def desert(self) -> None:
+        if isinstance(self._ranks, GlooRanks):
+            self._ranks.desert()
 
     def close(self) -> None:
         self._cleanup.close()
