@@ -24,7 +24,7 @@ def blocks(language):
 def commands():
     for block in blocks('sh'):
         for line in block.values[0].replace('\\\n', ' ').splitlines():
-            program, *words = shlex.split(line, comments=True) or ['']
+            program, *words = shlex.split(re.sub(r'\$\(.*?\)', 'X', line), comments=True) or ['']
             if program == 'mmsustain':
                 yield words
             elif program == 'python' and words[0] in SCRIPTS:

@@ -3,10 +3,16 @@ _base_ = 'mmpretrain::_base_/default_runtime.py'
 pipeline = [dict(type='LoadImageFromFile', color_type='grayscale'), dict(type='PackInputs')]
 digits = dict(type='CustomDataset', data_root='data/demo/digits', pipeline=pipeline)
 train_dataloader = dict(
-    batch_size=32, dataset=dict(digits, data_prefix='train'), sampler=dict(type='InfiniteSampler')
+    batch_size=32,
+    num_workers=0,
+    persistent_workers=False,
+    dataset=dict(digits, data_prefix='train'),
+    sampler=dict(type='InfiniteSampler'),
 )
 val_dataloader = dict(
     batch_size=120,
+    num_workers=0,
+    persistent_workers=False,
     dataset=dict(digits, data_prefix='val'),
     sampler=dict(type='DefaultSampler', shuffle=False),
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import warnings
 from typing import Any
 
 from mmsustain.errors import UserError
@@ -25,6 +26,9 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def load(arguments: argparse.Namespace) -> Any:
+    warnings.filterwarnings('ignore', 'pkg_resources is deprecated')  # by MMEngine, at each start
+    if arguments.launcher == 'pytorch' and 'RANK' not in os.environ:
+        raise UserError('--launcher pytorch needs RANK set; start it with tools/dist_train.sh')
     try:
         from mmsustain.engine.config import load_config
     except ModuleNotFoundError as error:

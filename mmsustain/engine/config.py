@@ -36,11 +36,18 @@ def load_config(name: str, options: Sequence[str] = ()) -> Config:
     mmcv_ops.enable()
     try:
         cfg = Config.fromfile(str(path))
-        parsed = argparse.Namespace()
-        DictAction([], 'options')(argparse.ArgumentParser(), parsed, list(options))
-        cfg.merge_from_dict(parsed.options)
     except Exception as error:
         raise UserError(f'cannot load {name}: {type(error).__name__}: {error}') from error
+    for option in options:
+        try:
+            parsed = argparse.Namespace()
+            DictAction([], 'options')(argparse.ArgumentParser(), parsed, [option])
+            cfg.merge_from_dict(parsed.options)
+        except Exception as error:
+            raise UserError(
+                f'--cfg-options cannot set {option.partition("=")[0]} ({type(error).__name__}); '
+                'give each value of a dict its own dotted key'
+            ) from error
     if not cfg.get('work_dir'):
         cfg.work_dir = os.path.join('work_dirs', path.stem)
     return cfg
@@ -48,9 +55,12 @@ def load_config(name: str, options: Sequence[str] = ()) -> Config:
 
 def hook_config(cfg: Config) -> dict[str, Any]:
     """The config's EnergyHook, added if it has none."""
-    for hook in [*(cfg.get('default_hooks') or {}).values(), *(cfg.get('custom_hooks') or [])]:
+    defaults = cfg.get('default_hooks') or {}
+    for hook in [*defaults.values(), *(cfg.get('custom_hooks') or [])]:
         kind = hook and hook.get('type')
         if str(getattr(kind, '__name__', kind)).rpartition('.')[2] == 'EnergyHook':
+            if defaults.get('energy') and 'type' not in defaults['energy']:
+                hook.update(defaults.pop('energy'))  # --cfg-options default_hooks.energy.KEY=...
             return hook
     cfg.merge_from_dict({'default_hooks.energy.type': 'mmsustain.EnergyHook'})
     return cfg.default_hooks.energy

@@ -38,7 +38,7 @@ class Forecast:
         iteration = tracker.iteration
         if iteration % interval:  # keep to the iterations that have a reading anyway
             return self._on_interval(iteration)
-        tracker.read(fresh=False)
+        tracker.read(fresh=True)
         if self._warm is None:
             self._warm = iteration, tracker.history.train
             return iteration + interval

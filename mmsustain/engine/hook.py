@@ -12,7 +12,7 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
 from mmsustain.engine import internals
-from mmsustain.engine.session import Session, State, forget_scores, on_error
+from mmsustain.engine.session import Session, State, fits, forget_scores, on_error
 from mmsustain.errors import UserError, count
 from mmsustain.tracking.scoring import PREFIX, Scoring
 from mmsustain.tracking.settings import Settings
@@ -67,8 +67,13 @@ class EnergyHook(Hook):
             raise UserError(f'anneal must be True or False, not {anneal!r}')
         if budget_kwh is None and (anneal or val_points is not None):
             raise UserError(f'{"anneal" if anneal else "val_points"} needs a budget_kwh; set one')
-        self._val_points = None if val_points is None else count('val_points', val_points)
-        self._anneal = anneal
+        budget = {
+            'budget_kwh': self._settings.budget_kwh,
+            'val_points': None if val_points is None else count('val_points', val_points),
+            'anneal': anneal,
+        }
+        self._budget = {name: value for name, value in budget.items() if value}
+        self._loaded_fits = True
         self._loaded: State | None = None  # the history of the weights now in the model
         self._session: Session | None = None
         self._mode: str | None = None
@@ -92,6 +97,8 @@ class EnergyHook(Hook):
     def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         meta = checkpoint.get('meta')
         self._loaded = meta.get('mmsustain') if isinstance(meta, dict) else None
+        with self._harmless(runner):
+            self._loaded_fits = not self._loaded or fits(runner.model, checkpoint['state_dict'])
 
     def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         with self._harmless(runner):
@@ -147,9 +154,10 @@ class EnergyHook(Hook):
         self._mode = mode
         self._session = session = Session(runner, mode)
         try:
-            session.start(self._settings, self._loaded)
+            loaded = self._loaded if mode == 'train' or self._loaded_fits else None
+            session.start(self._settings, self._budget, loaded)
             if mode == 'train':
-                session.steer(self._val_points, self._anneal, partial(self._phase, runner))
+                session.steer(partial(self._phase, runner))
                 self._tracker, self._paused = session.tracker, True
         except UserError:  # what cannot work is refused before any training
             self._end()
@@ -183,7 +191,7 @@ class EnergyHook(Hook):
                 if self._session:
                     self._session.tracker.finish()
                     if mode == 'train':
-                        self._loaded = self._session.state()
+                        self._loaded, self._loaded_fits = self._session.state(), True
                 self._drop_session()
             self._mode = None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import random
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Callable, ContextManager, Iterator
 
 import numpy as np
@@ -104,8 +104,9 @@ class LiveScalar(HistoryBuffer):
         self._read = read
 
     def current(self) -> float:
-        self._log_history[-1] = value = self._read()
-        return value
+        with suppress(Exception):  # the logger calls this, outside the hook's own guard
+            self._log_history[-1] = self._read()
+        return float(self._log_history[-1])
 
 
 class _EpochCut(Exception):
@@ -206,6 +207,8 @@ class LoopControl:
         patches = Patches()
         for hook in hooks_of(self._runner, CheckpointHook):
             patches.set(hook, 'last_ckpt', None)  # or save_best overwrites the last epoch's file
+        if self.epoch_length:  # name it for the epoch under way, as at a stop
+            patches.set(self._loop, '_epoch', self._loop._epoch + 1)
         states = random.getstate(), np.random.get_state()
         cards = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
         with torch.random.fork_rng(devices=cards):

@@ -14,7 +14,12 @@ from mmsustain.units import J_PER_KWH, format_kwh
 
 class Pacing:
     def __init__(
-        self, runner: Any, tracker: Tracker, budget_kwh: float, val_points: int | None, anneal: bool
+        self,
+        runner: Any,
+        tracker: Tracker,
+        budget_kwh: float,
+        val_points: int | None = None,
+        anneal: bool = False,
     ) -> None:
         self._runner, self._tracker = runner, tracker
         self.val_points, self.anneal = val_points, anneal

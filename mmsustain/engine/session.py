@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import re
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Callable, Iterator
@@ -36,13 +38,20 @@ class Session:
         self._outer_phase = 'other'
         self._ranks: Ranks | None = None
 
-    def start(self, settings: Settings, loaded: State | None) -> None:
+    def start(self, settings: Settings, budget: dict[str, Any], loaded: State | None) -> None:
+        """`budget` holds the budget options that are set. A resume keeps its others."""
         runner = self._runner
         self._ranks = ranks = join_ranks(runner)
         history = ranks.gather(None if ranks.rank else self._history(loaded))[0]
         self.scoring = self._scoring(settings.scoring)
         if self.mode != 'train' and loaded:  # a test is scored as its training was
             self.scoring = self.scoring.over(Scoring.from_settings(loaded['scoring']))
+        if self.mode == 'train':
+            history.budget = {**history.budget, **budget}
+            if history.budget != budget:
+                runner.logger.info(f'mmsustain: the resumed run keeps {history.budget}')
+            settings = copy.copy(settings)
+            settings.budget_kwh = history.budget.get('budget_kwh')
         self._budget_kwh = settings.budget_kwh
         parameters = list(runner.model.parameters())
         places = {each.device.type for each in parameters} - {'cpu', 'meta'}
@@ -60,7 +69,7 @@ class Session:
         )
         self._cleanup.callback(self.tracker.abandon)
 
-    def steer(self, val_points: int | None, anneal: bool, pause: Callable[[str], Any]) -> None:
+    def steer(self, pause: Callable[[str], Any]) -> None:
         """What only training needs. `pause` bills a block to a phase."""
         runner, tracker, pacing = self._runner, self.tracker, None
         if tracker.iteration and not tracker.history.from_start:
@@ -69,11 +78,11 @@ class Session:
                 'incomplete. The energy from here on is recorded.'
             )
         if self._budget_kwh:
-            pacing = Pacing(runner, tracker, self._budget_kwh, val_points, anneal)
+            pacing = Pacing(runner, tracker, **tracker.history.budget)
             self._cleanup.callback(pacing.undo)
             pacing.start()
         self._forecast = Forecast(runner, tracker, pacing)
-        if not anneal:
+        if not (pacing and pacing.anneal):
             tracker.watch(self._leave_training_at_the_end)
         internals.around_checkpoints(runner, self._patches, lambda: pause('checkpoint'))
         self._show('energy_Wh', lambda: tracker.live_train_j() / J_PER_WH)
@@ -174,6 +183,18 @@ class Session:
         scalars = self._runner.message_hub.log_scalars
         scalars[f'train/{name}'] = internals.LiveScalar(read)
         self._cleanup.callback(scalars.pop, f'train/{name}', None)
+
+
+def fits(model: Any, weights: dict[str, Any]) -> bool:
+    """MMEngine loads another model's checkpoint with only a warning."""
+
+    def shapes(tensors: Any) -> set[tuple[str, tuple[int, ...]]]:
+        return {
+            (re.sub(r'^(module\.)+', '', k), tuple(getattr(v, 'shape', ()))) for k, v in tensors
+        }
+
+    own = shapes(model.named_parameters())
+    return len(own & shapes(weights.items())) >= 0.9 * len(own)
 
 
 def forget_scores(runner: Any, phase: str) -> None:

@@ -125,4 +125,4 @@ def _build(entry: Any) -> Meter:
     try:
         return kind(**arguments)
     except TypeError as error:
-        raise UserError(f'{kind.__name__}: {error}') from error
+        raise UserError(f'{kind.__name__}: {str(error).rpartition("() ")[2]}') from error

@@ -109,7 +109,8 @@ class Gauge:
     def _with_power(self, level: Level, watts: float | None) -> Level:
         last, since = self.level, self._slope_from
         window_s = level.at_s - since.at_s
-        if window_s < max(_SLOPE_WINDOW_S, 3 * self.sensor.tick_s):
+        least_s = _SLOPE_WINDOW_S if last.mean_w else _SLOPE_WINDOW_S / 10  # rough beats 0 W
+        if window_s < max(least_s, 3 * self.sensor.tick_s):
             mean_w = watts if since.mean_w is None and watts is not None else last.mean_w
             return level._replace(watts=last.watts if watts is None else watts, mean_w=mean_w)
         slope_w = (level.joules - since.joules) / window_s

@@ -13,8 +13,9 @@ from mmsustain.meters.gauge import Gauge
 
 THREAD_NAME = 'mmsustain-meter'
 _CPU_DUTY = 0.0004  # of a core, for each meter whose counter allows polling it less often
-_FIRST_PERIOD_S = 0.05
+_FIRST_PERIOD_S = 0.02
 _WAIT_S = 1.0
+_REMOTE_SILENCE_S = 20.0
 _FREE_REQUESTS = 100  # and one more each second
 
 
@@ -41,6 +42,8 @@ class Poller:
         # A loop that changes phase at every sample would otherwise do little but wait.
         eager = self._requested > _FREE_REQUESTS + now_s - self._start_s
         recent = now_s - self._polled_s < max(0.005, 20 * self._cost_s)
+        if self._remote and now_s - self._polled_s > self._period_s + _REMOTE_SILENCE_S:
+            self._fail(self.gauges[0], f'no answer in {_REMOTE_SILENCE_S:g} s')
         if self._remote or self._stuck or (eager and recent and not force):
             return None
         self._requested += 1
@@ -79,7 +82,7 @@ class Poller:
             wait_s = min(max(self._cost_s / _CPU_DUTY, self._period_s), self._max_period_s)
             if not self._remote:  # a young run is polled often, so its first log lines are right
                 age_s = self._polled_s - self._start_s
-                wait_s = min(wait_s, max(_FIRST_PERIOD_S, 100 * self._cost_s, age_s))
+                wait_s = min(wait_s, max(_FIRST_PERIOD_S, age_s))
         with suppress(Exception):
             self._meter.close()  # on this thread, since NVML can crash if shut down in mid-read
 

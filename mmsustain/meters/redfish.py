@@ -32,7 +32,9 @@ class RedfishMeter(HttpMeter):
         if not self._older_schema:
             try:
                 with suppress(KeyError, TypeError):
-                    return float(self._get(f'{path}/EnvironmentMetrics')['PowerWatts']['Reading'])
+                    watts = self._get(f'{path}/EnvironmentMetrics')['PowerWatts']['Reading']
+                    if watts is not None:
+                        return watts
             except WallError as error:
                 if error.status not in (400, 404, 405, 501):
                     raise

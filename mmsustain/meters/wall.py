@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import math
 import os
 import socket
 import time
@@ -18,6 +19,8 @@ from mmsustain.meters.poller import THREAD_NAME
 
 TIMEOUT_S = 5.0
 _MAX_REPLY_BYTES = 2**20
+_NO_READING_W = (0x7FFF, 0xFFFF)  # what firmware sends for none
+_MOST_WATTS, _MOST_LEAP = 2e6, 20  # a leap is believed when the next reading bears it out
 
 # urllib3 logs each URL, and Tasmota's holds the password.
 for _name in ('urllib3.connectionpool', 'urllib3.connection'):
@@ -52,6 +55,7 @@ class WallMeter:
     ) -> None:
         self.node, self.user, self.password_env = node, user, password_env
         self.period_s = positive('period_s', period_s)
+        self._last_w = math.inf
         if password_env is not None and self._is_here() and password_env not in os.environ:
             # The value is not shown: it may be the password itself, given by mistake.
             raise UserError(
@@ -85,11 +89,15 @@ class WallMeter:
 
     def _sample(self) -> Sample:
         try:
-            watts = float(self.read_w())
+            reply = self.read_w()
+            watts = math.nan if isinstance(reply, bool) else float(reply)
         except (LookupError, TypeError, ValueError, AttributeError):
             raise WallError('its reply holds no power; check the kind of meter') from None
         if not watts > 0:  # the machine that is asking draws something
             raise WallError(f'it reports {watts:g} W; check that this node is on it')
+        leap, self._last_w = watts > _MOST_LEAP * self._last_w, watts
+        if leap or watts in _NO_READING_W or watts > _MOST_WATTS:
+            raise WallError(f'it reports {watts:g} W, which cannot be right')
         return Sample(power_w=watts)
 
 
@@ -122,7 +130,7 @@ class HttpMeter(WallMeter):
         self._session.close()
 
     def request(self, path: str, method: str = 'GET', **options: Any) -> Any:
-        deadline_s, body = time.monotonic() + TIMEOUT_S, b''
+        deadline_s, body = time.monotonic() + TIMEOUT_S, bytearray()
         try:
             # A redirect could take the password to another host.
             with self._session.request(
@@ -137,7 +145,7 @@ class HttpMeter(WallMeter):
                     refused = reply.status_code in (401, 403)
                     fix = 'user and password_env' if refused else 'the url'
                     raise WallError(f'HTTP {reply.status_code}; check {fix}', reply.status_code)
-                for chunk in reply.iter_content(4096):
+                for chunk in reply.iter_content(32):
                     body += chunk
                     if len(body) > _MAX_REPLY_BYTES or time.monotonic() > deadline_s:
                         raise WallError('its reply is too long or too slow')

@@ -9,7 +9,10 @@ from typing import Any, Mapping
 
 # Runs that differ only in these are repeats of one experiment.
 _INCIDENTAL = ('seed', 'work_dir', 'resume', 'launcher', 'experiment_name', 'visualizer')
-_SECRET = re.compile(r'passw|secret|credential|(^|_)(api_?key|access_?key|token)$', re.IGNORECASE)
+_SECRET = re.compile(
+    r'passw|passphrase|secret|credential|(^|_)(api_?key|access_?key|token|pwd|pass|auth)$',
+    re.IGNORECASE,
+)
 _LOGIN_IN_URL = re.compile(r'(?<=://)[^/@\s]+@')
 _MAX_LIST = 100  # class names and palettes tell nothing here
 

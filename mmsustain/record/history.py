@@ -64,6 +64,7 @@ class History:
     early: dict[int, Energy] = field(default_factory=dict)  # w where the paper takes its alpha
     tallies: dict[str, Tally] = field(default_factory=dict)  # by segment, lost ones included
     work_dir: str = ''
+    budget: dict[str, Any] = field(default_factory=dict)  # budget_kwh, val_points and anneal
 
     @property
     def complete(self) -> bool:
@@ -149,4 +150,5 @@ class History:
             early={int(iteration): Energy(*w) for iteration, w in plain['early'].items()},
             tallies={key: Tally.from_plain(tally) for key, tally in plain['tallies'].items()},
             work_dir=plain['work_dir'],
+            budget=plain['budget'],
         )

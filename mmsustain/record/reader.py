@@ -110,7 +110,10 @@ def _events(data: bytes, end: int) -> Iterator[dict[str, Any]]:
     start = data.find(b'{', 0, end)
     while start >= 0:
         stop = data.index(b'\n', start)
-        yield json.loads(data[start:stop].decode())
+        try:
+            yield json.loads(data[start:stop].decode())
+        except ValueError:
+            raise ValueError(f'line {len(data[:stop].splitlines())} is not JSON') from None
         start = data.find(b'{', stop, end)
 
 

@@ -153,7 +153,7 @@ def _by_meter(run: Run, totals: list[Any], total_kwh: float, options: Options) -
             name = device.meter if device.kind == 'wall' else 'sensors'
             meters[name] = meters.get(name, 0.0) + joules / J_PER_KWH
     if run.basis == 'calibrated':
-        meters['calibrated'] = total_kwh
+        meters = {'calibrated': total_kwh, **meters}
     others = options.other_meters.get(run.name, {})
     if any(each.device.kind == 'wall' for each in totals):
         return {**meters, **others}

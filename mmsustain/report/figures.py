@@ -198,6 +198,7 @@ def _bar_figure(names: list[str]) -> tuple[Figure, Any]:
     axes.set_yticklabels(names, fontsize=8)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.grid(False, axis='y')
+    axes.xaxis.labelpad = 12  # clear of the power of ten
     return figure, axes
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,18 @@ from mmsustain.report.figures import plots
 from mmsustain.report.report import Report
 
 _PNG_DPI = 200
+_FIGURE = re.compile(
+    r'(\d+_)?(performance|pareto|fms|asc|sweep_(alpha|beta|w_max|n)|power|devices|(inference_)?kei)'
+    r'\.(png|pdf)'
+)
 
 
 def write_files(report: Report, folder: Path) -> Path:
     """Returns the page."""
     try:
         (folder / 'figures').mkdir(parents=True, exist_ok=True)
+        for stale in filter(lambda path: _FIGURE.fullmatch(path.name), folder.glob('figures/*')):
+            stale.unlink()  # an earlier report's, which this one may not redraw
         for name, text in _texts(report, folder / 'figures').items():
             # Excel reads UTF-8 only after a byte-order mark.
             encoding = 'utf-8-sig' if name.endswith('.csv') and not text.isascii() else 'utf-8'

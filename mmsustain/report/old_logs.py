@@ -71,5 +71,6 @@ def _run(work_dir: Path, started: str, stints: list[Stint], watts: float) -> Run
     run = Run(work_dir.name, work_dir, history, source='log', started=started)
     run.experiment = describe_experiment(stints[0].config)
     if not all(stint.stamped for stint in stints):
+        run.timed_roughly = True
         run.notes.append('no timestamps, so its time is summed iteration times, which read low')
     return run

@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
 from mmsustain.errors import UserError
-from mmsustain.report.table_file import Table, read_table
+from mmsustain.report.table_file import Table, column_name, read_table
 from mmsustain.units import J_PER_KWH, J_PER_WH
 
-_TIME = re.compile(r'(unix_?|sample_?)?(time_?stamp|date_?time|time|date|ts)(_(s|ms|utc|local))?')
-_WATTS = {'w': 1.0, 'watt': 1.0, 'watts': 1.0, 'power': 1.0, 'apower': 1.0, 'kw': 1e3}
+_TIME = re.compile(
+    r'(unix_?|sample_?)?(time_?stamp|date_?time|time|date|ts|last_changed)(_([mn]?s|utc|local))?'
+)
+_WATTS = {'w': 1.0, 'watt': 1.0, 'watts': 1.0, 'power': 1.0, 'apower': 1.0, 'kw': 1e3, 'mw': 1e-3}
 _JOULES = {'j': 1.0, 'joules': 1.0, 'kj': 1e3, 'wh': J_PER_WH, 'kwh': J_PER_KWH}
 _STAMP = re.compile(
     r'(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})[T ,]+(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?'
@@ -41,28 +43,45 @@ class Series(NamedTuple):
         return np.where(missing_s == 0, joules, np.nan)
 
 
-def read_reference(path: Path, column: str | None = None) -> list[Series]:
+def read_reference(
+    path: Path, columns: Sequence[str] = (), unit: str | None = None, time_column: str | None = None
+) -> list[Series]:
     """One series; or two, where the dates can be read with the day or the month first."""
+    asked = [column_name(column) for column in columns]
+    time_name = time_column and column_name(time_column)
+
+    def readings(names: list[str]) -> list[str]:
+        return (asked if set(asked) <= set(names) else []) if asked else _reading_columns(names)
+
+    def times(names: list[str]) -> list[str]:
+        return [
+            name for name in names if (name == time_name if time_name else _TIME.fullmatch(name))
+        ]
+
     table = read_table(
         path,
-        lambda names: any(map(_TIME.fullmatch, names)) and bool(_reading_columns(names, column)),
-        f'a time column and {column or "a power or energy column (power_w, energy_kwh)"}',
+        lambda names: bool(times(names) and readings(names)),
+        'times and readings such as time,power_w (--time-column and --column name others)',
     )
-    name, *others = _reading_columns(table.names, column)
-    if others:
-        raise UserError(f'{path} has {", ".join([name, *others])}; choose one with --column')
-    values = np.array(table.numbers(name, _unit(name)), dtype=float)
-    rows = np.flatnonzero(~np.isnan(values))
-    if len(rows) < 2:
-        raise UserError(f'{path} has fewer than two readings of {name}')
+    names = readings(table.names)
+    if len(names) > 1 and not asked:
+        raise UserError(f'{path} has {", ".join(names)}; give --column the one, or those to add up')
+    unit = unit or _unit(names[0])
+    if unit not in {*_WATTS, *_JOULES} or len({_unit(n) for n in names} & {*_WATTS, *_JOULES}) > 1:
+        raise UserError(f'{path}: {", ".join(names)} need one unit; give --unit')
+    suffix = 'w' if _WATTS.get(unit) == 1 else unit
+    values = np.array([table.numbers(name, suffix) for name in names], dtype=float).sum(axis=0)
     if (values < 0).any():
-        raise table.fault(int((values < 0).argmax()), name, 'is negative; correct it or empty it')
-    return [_series(table, name, rows, unix_s, values[rows]) for unix_s in _times(table, rows)]
+        raise table.fault(int((values < 0).argmax()), names[0], 'is negative; correct or empty it')
+    # A running machine draws something, so 0 W is a failed read.
+    rows = np.flatnonzero(values > 0 if unit in _WATTS else values >= 0)
+    if len(rows) < 2:
+        raise UserError(f'{path} has fewer than two readings of {names[0]}')
+    clocks = _times(table, times(table.names)[0], rows)
+    return [_series(table, names[0], unit, rows, unix_s, values[rows]) for unix_s in clocks]
 
 
-def _reading_columns(names: list[str], column: str | None) -> list[str]:
-    if column:
-        names = [name for name in names if name == '_'.join(re.findall(r'[^\W_]+', column.lower()))]
+def _reading_columns(names: list[str]) -> list[str]:
     real = [name for name in names if not re.search('reactive|apparent', name)]
     return [n for n in real if _unit(n) in _WATTS] or [n for n in real if _unit(n) in _JOULES]
 
@@ -72,10 +91,10 @@ def _unit(name: str) -> str:
 
 
 def _series(
-    table: Table, name: str, rows: np.ndarray, unix_s: np.ndarray, values: np.ndarray
+    table: Table, name: str, unit: str, rows: np.ndarray, unix_s: np.ndarray, values: np.ndarray
 ) -> Series:
     order = unix_s.argsort(kind='stable')
-    unix_s, values, unit = unix_s[order], values[order], _unit(name)
+    unix_s, values = unix_s[order], values[order]
     steps_s = np.diff(unix_s)
     if np.median(steps_s) == 0:
         raise UserError(
@@ -94,16 +113,22 @@ def _series(
     return Series(unix_s, *(np.append(0, steps.cumsum()) for steps in totals))
 
 
-def _times(table: Table, rows: np.ndarray) -> list[np.ndarray]:
-    name = next(filter(_TIME.fullmatch, table.names))
-    texts = table.texts(name)
-    if {'date', 'time'} <= set(table.names):
-        texts = [f'{day} {clock}' for day, clock in zip(table.texts('date'), table.texts('time'))]
+def _times(table: Table, name: str, rows: np.ndarray) -> list[np.ndarray]:
+    texts, after = table.texts(name), table.names[table.names.index(name) + 1 :]
+    if (
+        after
+        and re.fullmatch(r'[\d./-]{6,10}', texts[rows[0]])
+        and ':' in table.texts(after[0])[rows[0]]
+    ):
+        texts = [f'{day} {clock}' for day, clock in zip(texts, table.texts(after[0]))]
+    elif 'date' in after and not _STAMP.fullmatch(texts[rows[0]]):
+        texts = [f'{day} {clock}' for day, clock in zip(table.texts('date'), texts)]
     if ':' not in texts[rows[0]]:
         numbers = np.array(table.numbers(name), dtype=float)[rows]
-        unix_s = numbers / 1e3 if numbers[0] > 1e11 else numbers
-        if not (unix_s > 1e9).all():
-            row = rows[(unix_s > 1e9).argmin()]
+        unix_s = numbers / next((per_s for per_s in (1e9, 1e6, 1e3) if numbers[0] > 1e8 * per_s), 1)
+        plausible = (unix_s > 1e9) & (unix_s < 1e10)
+        if not plausible.all():
+            row = rows[plausible.argmin()]
             raise table.fault(row, name, 'is no Unix time; export times as 2027-01-31 18:00:00')
         return [unix_s]
 

@@ -71,9 +71,9 @@ class Report:
                 calibrate(run, self.options.calibration)
             except UserError as error:
                 refusals.append(f'{run.name} is not calibrated: {error}')
+                run.notes.append(f'reported uncalibrated: {error}')
         if len(refusals) == len(runs):
             raise UserError(refusals[0])
-        self.problems += refusals
 
     def _check_options(self, entries: list[Entry]) -> None:
         """An option that fits no run at all is a typing error."""

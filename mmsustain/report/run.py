@@ -23,6 +23,7 @@ class Run:
     inference_basis: str | None = None
     records: list[Path] = field(default_factory=list)  # oldest first
     started: str = ''  # tells apart two runs of one folder
+    timed_roughly: bool = False  # an old log with no timestamps
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -198,7 +198,7 @@ def _latest_only(runs: list[Run]) -> list[Run]:
     """A run that was resumed into another work_dir is reported there. A copy is reported once."""
     heirs: dict[str, Run] = {}
     recorded = [run for run in runs if run.source == 'record']
-    for run in sorted(recorded, key=lambda run: (len(run.history.tallies), run.history.iteration)):
+    for run in sorted(recorded, key=_extent):
         heirs.update(dict.fromkeys(run.history.tallies, run))
     kept = []
     for run in runs:
@@ -209,6 +209,16 @@ def _latest_only(runs: list[Run]) -> list[Run]:
             heir.history.absorb(run.history)
             heir.records = list({path.name: path for path in run.records + heir.records}.values())
     return kept
+
+
+def _extent(run: Run) -> tuple[int, int, int, bool]:
+    history = run.history
+    return (
+        len(history.tallies),
+        history.iteration,
+        len(history.validations),
+        run.status == 'finished',
+    )
 
 
 def _with_tests(runs: list[Run], tests: list[Run]) -> list[Run]:

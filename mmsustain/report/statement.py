@@ -45,8 +45,12 @@ def paragraph(entry: Entry) -> str:
         )
     sources = ''.join(f'; {each}' for each in _sources(row['devices']))
     sentences.append(f'The energy {_HOW[row["basis"]]}{sources}.')
-    wall = any(device['kind'] == 'wall' for device in row['devices'])
-    if run.source == 'record' and not wall and row['basis'] != 'calibrated':
+    if row['status'] == 'interrupted':
+        sentences.append('The run was interrupted before its end.')
+    if run.timed_roughly:
+        sentences.append('Its time is the sum of logged iteration times, which reads low.')
+    whole = any(device['kind'] in ('wall', 'fixed') for device in row['devices'])
+    if run.source == 'record' and not whole and row['basis'] != 'calibrated':
         sentences.append('The rest of the machine is not included.')
     if row['shared_gpu']:
         sentences.append('A GPU was shared with other work, which is included.')

@@ -15,7 +15,7 @@ from mmsustain.record.reader import read_limited
 
 MAX_TABLE_BYTES = 128 * 2**20
 _HEADER_WITHIN_ROWS = 100
-_MISSING = {'', '-', '–', '—', 'na', 'n/a', '#n/a', 'nan', 'null', 'none'}
+_MISSING = {'', '-', '–', '—', 'na', 'n/a', '#n/a', 'nan', 'null', 'none', 'unavailable', 'unknown'}
 _NOISE = str.maketrans({'−': '-', **dict.fromkeys(" \u00a0\u202f\u2009'’%")})
 _GROUPED = {
     mark: re.compile(rf'[+-]?[1-9]\d{{0,2}}(\{other}\d{{3}})+(\{mark}\d*)?')
@@ -58,9 +58,10 @@ class Table(NamedTuple):
         return UserError(f'{self.path}, line {self.lines[row]}: {name} {value!r} {problem}')
 
     def _decimal_mark(self, name: str, cells: list[str]) -> str:
-        """By the column's own cells, else by the others; 1,234 alone says nothing."""
+        """By the column's own cells; 1,234 alone says nothing. Others can only show a decimal."""
         if not any(',' in cell for cell in cells) and self.delimiter != ';':
             return '.'
+        joined = ''.join(cells)
         others = (cell.translate(_NOISE) for row in self.rows for cell in row)
         for evidence in (cells, others):
             for cell in evidence:
@@ -68,7 +69,8 @@ class Table(NamedTuple):
                     readings = [
                         m for m in '.,' if _GROUPED[m].fullmatch(cell) or _is_plain(cell, m)
                     ]
-                    if len(readings) == 1:
+                    other = ',' if readings == ['.'] else '.'
+                    if len(readings) == 1 and (evidence is cells or other not in joined):
                         return readings[0]
         doubtful = next((row for row, cell in enumerate(cells) if re.search('[.,]', cell)), None)
         if doubtful is None or (self.delimiter == ';' and ',' in cells[doubtful]):
@@ -87,7 +89,9 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
             io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
         )
         try:
-            headers = ([_name(cell) for cell in row] for row in islice(reader, _HEADER_WITHIN_ROWS))
+            headers = (
+                [column_name(cell) for cell in row] for row in islice(reader, _HEADER_WITHIN_ROWS)
+            )
             names = next(filter(is_header, headers), None)
             if names is None:
                 continue
@@ -109,13 +113,13 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
     raise UserError(f'{path} has no header row with {wanted}; add one, and save the file as CSV')
 
 
-def _name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return '_'.join(re.findall(r'[^\W_]+', cell.lower().replace('%', ' pct')))
 
 
 def _repeats(row: list[str], names: list[str]) -> bool:
     """Files joined end to end repeat their header."""
-    return not row[0][:1].isdigit() and [_name(cell) for cell in row] == names
+    return not row[0][:1].isdigit() and [column_name(cell) for cell in row] == names
 
 
 def _is_plain(cell: str, mark: str) -> bool:

@@ -90,8 +90,12 @@ def group_tables(comparison: Comparison, every_pair: bool = False) -> list[Table
         ('n', lambda g: len(g.rows), str),
         *spreads,
     ]
-    columns.append(('basis', lambda g: g.basis, None))
-    tables = [_table('Groups: mean ± standard deviation', comparison.groups, columns)]
+    title, bases = 'Groups: mean ± standard deviation', {group.basis for group in comparison.groups}
+    if len(bases) > 1:
+        columns.append(('basis', lambda g: g.basis, None))
+    else:
+        title += f'; {bases.pop()}'
+    tables = [_table(title, comparison.groups, columns)]
 
     tested = [
         (title.rstrip(' %'), comparison.tests[key])

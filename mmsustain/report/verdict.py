@@ -13,6 +13,7 @@ from mmsustain.units import format_kwh
 _FACTORS = (0.5, 2.0)
 _MAX_NAMED = 8
 _SIGNIFICANT = 0.05
+_CRUSHING = 5  # alpha times kWh
 
 
 class Verdict(NamedTuple):
@@ -51,7 +52,10 @@ def verdict_of(comparison: Comparison) -> Verdict:
             )
             sentences += _doubt(comparison, winner)
         else:
-            leads = f'FMS favours {by_fms or "none"} and ASC favours {by_asc or "none"}'
+            leads = ' and '.join(
+                f'{score} favours {name}' if name else f'{score} ties'
+                for score, name in (('FMS', by_fms), ('ASC', by_asc))
+            )
             if by_fms == by_asc:
                 leads = f'{by_fms} leads at these settings' if by_fms else 'the leaders tie'
             sentences.append(
@@ -124,8 +128,11 @@ def _cautions(rows: list[dict[str, Any]]) -> list[str]:
         )
     elif bases == ['modelled']:
         cautions.append('All energy here is modelled, not measured.')
-    if unfinished := [row['name'] for row in rows if row['status'] in ('running', 'interrupted')]:
-        cautions.append(f'Not finished, and scored so far: {_listed(unfinished)}.')
+    if all((row['alpha'] or 0) * row['kwh_at_best'] > _CRUSHING for row in rows):
+        cautions.append('At this alpha any FMS is near 0; give an --alpha near 1 / kWh.')
+    for status in ('running', 'interrupted'):
+        if unfinished := [row['name'] for row in rows if row['status'] == status]:
+            cautions.append(f'{status.title()}, and scored so far: {_listed(unfinished)}.')
     if shared := [row['name'] for row in rows if row['shared_gpu']]:
         cautions.append(f"On a shared GPU, so billed for others' work too: {_listed(shared)}.")
     return cautions

@@ -13,6 +13,7 @@ from mmsustain.record.tally import Correction
 _LEAST_SPREAD = 0.05  # of the sensors' power: its standard deviation over its mean
 _MOST_GAIN_ERROR = 0.2
 _FOLDS = 5
+_LEAST_WALL_SHARE = 0.8  # sensors can read high, but not by more
 
 
 class Windows(NamedTuple):
@@ -41,12 +42,17 @@ def fit_line(windows: Windows) -> Correction:
             'the load hardly varies, so gain cannot be told from idle power; add an idle or a '
             'lighter run, or use --sweep'
         )
+    if wall_j.sum() < _LEAST_WALL_SHARE * sensor_j.sum():
+        raise UserError(
+            f'the reference reads {wall_j.sum() / sensor_j.sum():.2g} times the sensors, and a '
+            'wall cannot draw less than its parts; check its --unit, and that it has every phase'
+        )
     (gain, idle_w), covariance = np.polyfit(sensor_w, wall_w, 1, w=np.sqrt(seconds), cov='unscaled')
     scatter = (seconds * (wall_w - gain * sensor_w - idle_w) ** 2).sum() / (len(seconds) - 2)
     if np.sqrt(scatter * covariance[0, 0]) >= _MOST_GAIN_ERROR * gain:
         raise UserError(
             'the reference does not follow the sensors, so gain cannot be told from idle power; '
-            'check that it measures this machine alone, on the same clock'
+            'check that it measures this machine alone, on the same clock, and finely enough'
         )
     if idle_w < 0:  # no machine makes power
         gain, idle_w = wall_j.sum() / sensor_j.sum(), 0.0

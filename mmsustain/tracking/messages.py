@@ -41,7 +41,7 @@ def summarise(history: History, settings: Settings, scoring: Scoring, mode: str)
         + ('' if spent.complete else ', and incomplete'),
         f'by phase, kWh: {_listed(phases)}',
         f'by device, kWh: {_listed(devices)}',
-        f'CO2e: {settings.carbon.co2e_kg(total_kwh) * 1000:.4g} g ({settings.carbon})',
+        f'CO2e: {settings.carbon.co2e_kg(total_kwh):.4g} kg ({settings.carbon})',
     ]
     if mode == 'train' and history.complete:
         with suppress(UserError):  # the validation has said why

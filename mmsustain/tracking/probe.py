@@ -44,6 +44,7 @@ class Totals(NamedTuple):
     blind: list[int]
 
 
+_SETTLED_S = 2.0
 _FIGURES = 5  # of a device: joules, modelled joules, watts, blind seconds, other processes
 
 
@@ -55,7 +56,7 @@ class Probe:
         warn: Callable[[str], None],
         accelerator: str | None,
     ) -> None:
-        self._ranks = ranks
+        self._ranks, self._warn = ranks, warn
         opened, missing = open_meters(meters, accelerator)
         node = socket.gethostname()
         claims = [
@@ -112,6 +113,18 @@ class Probe:
         elapsed_s = figures.pop()
         joules, modelled_j, watts, blind_s, others = (figures[i::_FIGURES] for i in range(_FIGURES))
         for wall, parts in self._layout.behind_wall.items():
+            sensed_j = sum(
+                joules[part] * weight
+                for part, weight in parts
+                if self.devices[part].basis == 'measured'
+            )
+            if not blind_s[wall] and joules[wall] < sensed_j / 2 and elapsed_s > _SETTLED_S:
+                self._warn(
+                    f'{self.devices[wall].name} reads under half of what the devices draw; check '
+                    "that it is this node's, and in watts. The devices stand in, labelled modelled."
+                )
+                joules[wall] = modelled_j[wall] = watts[wall] = 0.0
+                blind_s[wall] = elapsed_s
             if blind_s[wall]:  # before a wall meter first answers, its devices stand in
                 span = min(blind_s[wall] / max(elapsed_s, 1e-9), 1.0)
                 stand_in_j = span * sum(joules[part] * weight for part, weight in parts)

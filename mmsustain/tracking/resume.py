@@ -32,7 +32,7 @@ def after_false_start(work_dir: Path) -> History:
     history = History()
     attempt = max(_training_records({work_dir}), key=lambda r: r.header['unix_s'], default=None)
     if attempt and attempt.status != 'finished':
-        history.run = attempt.history.run
+        history.run, history.budget = attempt.history.run, attempt.history.budget
         history.absorb(attempt.history)
     return history
 

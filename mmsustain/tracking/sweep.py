@@ -30,5 +30,6 @@ def run_sweep(folder: Path, meters: Any, seconds: float, work: Callable[[], obje
                 while time.monotonic() - began_s < load * _CYCLE_S:
                     work()
                 time.sleep(max(began_s + _CYCLE_S - time.monotonic(), 0))
-                run.step()
+                with run.phase('other'):  # a change of phase reads the sensors, so none lags
+                    run.step()
     return run.record_path

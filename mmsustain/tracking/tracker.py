@@ -22,6 +22,7 @@ from mmsustain.tracking.probe import Probe, Ranks, Totals
 from mmsustain.tracking.recorder import Recorder
 from mmsustain.tracking.scoring import LiveScores, Scoring, inference_scores, scalars_of
 from mmsustain.tracking.settings import Settings
+from mmsustain.units import J_PER_KWH, format_kwh
 
 NEVER = sys.maxsize
 _MIN_MARK_GAP_S = 0.01  # a loop of microsecond steps would otherwise outrun the recorder
@@ -137,7 +138,9 @@ class Tracker:
         return ended
 
     def live_train_j(self) -> float:
-        """w at this moment, carried on from the last poll. It costs no read and no collective."""
+        """w at this moment, carried on from the last poll, with no collective."""
+        if self.alone and not self._live[1]:  # no poll has shown any power yet
+            self.read(fresh=True)
         joules, watts, since_s = self._live
         return joules + watts * (time.monotonic() - since_s) if self.phase == 'train' else joules
 
@@ -186,6 +189,8 @@ class Tracker:
                 with suppress(Exception):
                     self._read(True, self.phase, force=True)
             self._close('interrupted')
+            spent_kwh = format_kwh(self.history.total_joules / J_PER_KWH)
+            self.say(f'interrupted, after {spent_kwh} kWh in all ({self.history.basis})')
 
     def say(self, message: str) -> None:
         with suppress(Exception):
@@ -239,7 +244,7 @@ class Tracker:
 
     def _note_early_energy(self) -> int:
         if self.iteration in PAPER_ALPHA_ITERATIONS:
-            self.read(fresh=False)
+            self.read(fresh=True)
             self.history.early[self.iteration] = self.history.train
             self._record(('early', {'iteration': self.iteration, 'train': self.history.train}))
         return next((each for each in PAPER_ALPHA_ITERATIONS if each > self.iteration), NEVER)

@@ -29,6 +29,23 @@ def test_testing_a_checkpoint_runs_none_of_its_code(tmp_path, command):
     assert not (tmp_path / 'touched').exists()
 
 
+def test_another_models_checkpoint_lends_it_no_energy(tmp_path, command, report):
+    toy.train(tmp_path / 'run', iterations=32)
+    checkpoint = torch.load(tmp_path / 'run/iter_32.pth', weights_only=False)
+    torch.save(
+        {**checkpoint, 'state_dict': {'other.weight': torch.ones(1)}}, tmp_path / 'other.pth'
+    )
+    output = command('test', toy.saved(toy.config(tmp_path / 'test')), tmp_path / 'other.pth')[1]
+    assert 'sustain/J_per_sample' in output and 'sustain/FMS' not in output
+    assert [row['inference_kwh'] is None for row in report(tmp_path)['runs']] == [True, False]
+
+
+def test_options_reach_the_hook_wherever_it_stands(tmp_path, command, report):
+    config = toy.saved(toy.config(tmp_path / 'run', iterations=32))
+    assert command('train', config, '--cfg-options', 'default_hooks.energy.country=DE')[0] == 0
+    assert 'Germany' in report(tmp_path / 'run')['runs'][0]['carbon']
+
+
 def test_repeats_are_grouped(tmp_path, monkeypatch, command, report):
     monkeypatch.chdir(Path(__file__).parents[2])  # where the config's custom_imports are
     for name, batch in (('small', 2), ('large', 8)):

@@ -62,6 +62,12 @@ def test_the_weights_are_bit_identical(tmp_path, by_epoch, hook):
     )
 
 
+def test_the_first_lines_never_show_0_w(tmp_path):
+    toy.train(tmp_path, iterations=32, hook={'meters': [dict(type='CpuTimeMeter')]})
+    rows = [row for row in toy.scalars_of(tmp_path) if 'power_W' in row]
+    assert len(rows) == 4 and all(row['power_W'] > 0 < row['energy_Wh'] for row in rows)
+
+
 def test_cuda_is_never_synchronised(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, 'synchronize', lambda *_: pytest.fail('synchronised'))
     assert toy.train(tmp_path, hook={'meters': None, 'budget_kwh': 1}).iter == 128

@@ -132,7 +132,7 @@ def stall(seen):
 def test_one_collective_an_interval_and_cpu_time_adds_up(tmp_path, driver, run_ranks, report):
     hook = {'meters': [dict(type='CpuTimeMeter')], 'interval': 20}
     counts = []
-    for iterations in (200, 400):
+    for iterations in (400, 600):
         cfg = toy.config(tmp_path / f'{iterations}', False, iterations, iterations, hook)
         counts.append(run_ranks(cfg, [('a', 0), ('a', 0)])[0]['collectives'])
     assert counts[1] - counts[0] == 10

@@ -150,6 +150,18 @@ def test_a_spent_budget_trains_no_further_and_a_larger_one_does(
     assert len(rows) == 3 and rows[2]['train_kwh'] >= 5e-4
 
 
+def test_a_plain_resume_keeps_the_budget_options(tmp_path, command, report):
+    cfg = toy.config(
+        tmp_path / 'run', iterations=3200, param_scheduler=[dict(type='PolyLR', by_epoch=False)]
+    )
+    train(command, cfg, '--budget-kwh', 1e-3, '--anneal', '--val-points', 4)
+    train(command, cfg, '--resume', tmp_path / 'run/iter_32.pth')
+    result = report(tmp_path / 'run')
+    assert result['settings']['w_max_kwh'] == 1e-3
+    assert result['runs'][0]['train_kwh'] == pytest.approx(1e-3, rel=0.1)
+    assert toy.scalars_of(tmp_path / 'run')[-2]['lr'] < 0.002
+
+
 def test_a_torn_checkpoint_gives_way_to_the_one_before(tmp_path, command):
     train(command, toy.config(tmp_path / 'run', iterations=64))
     os.truncate(tmp_path / 'run/iter_64.pth', 1000)

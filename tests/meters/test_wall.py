@@ -4,6 +4,7 @@ import ssl
 import subprocess
 import threading
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -64,6 +65,28 @@ def test_a_wrong_password_or_reply_is_a_failed_read(server, monkeypatch, kind):
     monkeypatch.setenv('METER_PASSWORD', 'wrong')
     with pytest.raises(WallError):
         read_w(entry(server, kind))
+
+
+def test_absurd_readings_are_failed_reads(server):
+    replies = iter([300, 65535, 300, 9000, 300, True, 3e7, 20, 500, 500])
+    server.watts = lambda: next(replies)
+    read, believed = build_meters([entry(server)])[0].open()[0].read, []
+    for _ in range(10):
+        with suppress(WallError):
+            believed.append(read().power_w)
+    assert believed == [300, 300, 300, 20, 500]
+
+
+def test_a_wall_below_its_devices_gives_way_to_them(server, driver, tmp_path, capsys, report):
+    driver.plug(2000)
+    with track(tmp_path, meters=[entry(server), dict(type='NvmlMeter', gpus='visible')]):
+        time.sleep(2.5)
+    assert capsys.readouterr().err.count('under half') == 1
+    row = report(tmp_path)['runs'][0]
+    assert (row['basis'], row['total_kwh']) == (
+        'modelled',
+        pytest.approx(row['kwh_by_kind']['gpu']),
+    )
 
 
 def test_a_redirect_is_not_followed(server):

@@ -38,6 +38,8 @@ FORMS = {
         ),
     ),
     'american': ('time,watts', lambda s, w, j: f'{stamp(s):%m/%d/%y %I:%M:%S %p},{w}'),
+    'nanoseconds': ('time,power', lambda s, w, j: f'{(START_S + s) * 10**9},{w} W'),
+    'dropouts': ('time,power_mW', lambda s, w, j: f'{START_S + s + 0.5},{w * 1e3 * (s % 10 != 5)}'),
     'energy': ('time,energy_kwh', lambda s, w, j: f'{START_S + s + 1},{j / 3.6e6}'),
 }
 
@@ -71,6 +73,27 @@ def test_the_line_is_recovered_from_each_form_of_export(runs, command, form):
     fitted = json.loads((runs / 'fit.json').read_text())
     assert (fitted['gain'], fitted['idle_w']) == pytest.approx((GAIN, IDLE_W), rel=0.04)
     assert fitted['held_out_error'] < 0.005
+
+
+def test_columns_can_be_named_and_summed(runs, command, refused, monkeypatch):
+    form = 'Zeit,L1,L2', lambda s, w, j: f'{START_S + s},{w / 2000},{w / 2000}'
+    monkeypatch.setitem(FORMS, 'phases', form)
+    arguments = (*flags(runs, 'phases'), '--time-column', 'Zeit', '--column', 'L1', 'L2')
+    assert '--unit' in refused(*arguments)
+    assert 'less than its parts' in refused(*arguments, '--unit', 'W')
+    assert command(*arguments, '--unit', 'kW')[0] == 0
+    assert json.loads((runs / 'fit.json').read_text())['gain'] == pytest.approx(GAIN, rel=0.04)
+
+
+def test_a_poor_fit_is_not_written(runs, refused):
+    drifting_w = WALL_W * np.where(SECONDS // 360 % 2, 1.2, 1)
+    assert 'held-out' in refused(*flags(runs, wall_w=drifting_w))
+
+
+def test_a_sweep_needs_an_answer_first(tmp_path, refused):
+    with wall_server() as server:
+        meter = ('--meter', 'ShellyMeter', f'url={server.url}')
+        assert '401' in refused('calibrate', tmp_path, '--sweep', *meter, '--out', 'fit.json')
 
 
 def test_the_held_out_error_is_of_data_that_the_fit_never_saw():

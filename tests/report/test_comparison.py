@@ -177,6 +177,13 @@ def test_names_are_told_apart_and_a_copy_is_one_run(tmp_path, report):
     assert len(names) == 4 and names[2:] == ['x/net', 'y/net']
 
 
+def test_a_whole_copy_wins_over_a_cut_one(tmp_path, report):
+    write_run(tmp_path / 'a', {1: 50, 2: 60})
+    (cut,) = shutil.copytree(tmp_path / 'a', tmp_path / 'b').iterdir()
+    cut.write_bytes(cut.read_bytes()[:-60])
+    assert [(row['name'], row['best']) for row in report(tmp_path)['runs']] == [('a', 0.6)]
+
+
 def test_other_meters_on_the_same_run(two, command):
     (two / 'meters.csv').write_text('run,meter,kwh\nsmall,wall,1.25\nsmall,other,1.5\n')
     lines = command('report', two, '--meters', two / 'meters.csv')[1].splitlines()

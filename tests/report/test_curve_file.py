@@ -53,6 +53,11 @@ def test_what_is_ambiguous_is_refused(tmp_path, refused, rows, named):
     assert named in refused('report', tmp_path / 'curve.csv')
 
 
+def test_another_column_does_not_make_thousands_of_a_decimal(tmp_path, refused):
+    (tmp_path / 'curve.csv').write_text('energy_kwh;performance\n1.234;0,6\n')
+    assert 'decimals or thousands' in refused('report', tmp_path / 'curve.csv')
+
+
 def test_a_slip_in_a_name_does_not_split_a_curve(tmp_path, refused):
     (tmp_path / 'curves.csv').write_text('run,energy_kwh,performance\nnet,1,0.4\nNet,2,0.5\n')
     assert "line 3: run 'Net' is nearly 'net'" in refused('report', tmp_path / 'curves.csv')

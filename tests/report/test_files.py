@@ -20,6 +20,8 @@ def out(tmp_path_factory):
     for place, name in enumerate(HOSTILE):
         curve = {kwh * (1 + place): {'mIoU': 60 * kwh, 'kappa': kwh / 2} for kwh in (0.5, 1)}
         write_run(runs / name, curve, gpu='"GPU": x', config={'model': place // 2})
+    (runs / 'out/figures').mkdir(parents=True)
+    (runs / 'out/figures/2_power.png').touch()  # an earlier report's
     assert main(['report', str(runs), '--out', str(runs / 'out')]) == 0
     return runs / 'out'
 
