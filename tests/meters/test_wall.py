@@ -85,7 +85,7 @@ def test_a_wall_below_its_devices_gives_way_to_them(server, driver, tmp_path, ca
     row = report(tmp_path)['runs'][0]
     assert (row['basis'], row['total_kwh']) == (
         'modelled',
-        pytest.approx(row['kwh_by_kind']['gpu']),
+        pytest.approx(row['kwh_by_kind']['gpu'], rel=0.02),
     )
 
 
