@@ -14,7 +14,7 @@ from mmsustain.errors import UserError
 
 
 class _Task(NamedTuple):
-    toolbox: str
+    modules: tuple[str, ...]
     install: str
     sample: str
     configs: str
@@ -23,12 +23,18 @@ class _Task(NamedTuple):
 
 _TASKS = {
     'classification': _Task(
-        'mmpretrain', 'mmpretrain', 'digits', '*_digits.py', "scikit-learn's handwritten digits"
+        ('mmpretrain', 'torchvision', 'sklearn'),
+        'mmpretrain torchvision scikit-learn',
+        'digits',
+        '*_digits.py',
+        "scikit-learn's handwritten digits",
     ),
     'segmentation': _Task(
-        'mmseg', 'mmsegmentation ftfy regex', 'cityscapes', '*_scenes.py', 'generated streets'
+        ('mmseg',), 'mmsegmentation ftfy regex', 'cityscapes', '*_scenes.py', 'generated streets'
     ),
-    'pose': _Task('mmpose', 'mmpose mmdet', 'ap10k', '*_animals.py', 'generated stick animals'),
+    'pose': _Task(
+        ('mmpose', 'mmdet'), 'mmpose mmdet', 'ap10k', '*_animals.py', 'generated stick animals'
+    ),
 }
 
 
@@ -46,9 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     task = _TASKS[arguments.task]
-    if not all(map(find_spec, ('torch', 'mmengine', 'mmcv', task.toolbox))):
+    if not all(map(find_spec, ('torch', 'mmengine', 'mmcv', *task.modules))):
         raise UserError(
-            f'this demo needs torch, mmengine, mmcv and {task.toolbox}; `make demo` installs a set '
+            f'this demo needs torch, mmengine, mmcv and {task.modules[0]}; `make demo` installs a set '
             f'that works, or add to your OpenMMLab environment: pip install {task.install}'
         )
 

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import torch
 
@@ -32,23 +32,36 @@ def latest_checkpoint(work_dir: Path) -> str | None:
 @contextmanager
 def loading(checkpoint: str | None, resume: bool) -> Iterator[None]:
     """A resume needs every object, so it trusts its checkpoint. Loading weights runs no code."""
-    needed = getattr(torch.serialization, 'get_unsafe_globals_in_checkpoint', None)
-    if needed and resume:
-        patches = Patches()
-        patches.set(torch, 'load', partial(torch.load, weights_only=False))
-        try:
-            yield
-        finally:
-            patches.undo()
-    elif needed and checkpoint and zipfile.is_zipfile(checkpoint):
-        stand_ins = [
-            (_Mapping if name.lower().endswith('dict') else _Inert, name)
-            for name in needed(checkpoint)
-        ]
-        with torch.serialization.safe_globals(stand_ins):
-            yield
-    else:
+    patches = Patches()
+    if hasattr(torch.serialization, 'get_unsafe_globals_in_checkpoint'):
+        if resume:
+            patches.set(torch, 'load', partial(torch.load, weights_only=False))
+        elif checkpoint and zipfile.is_zipfile(checkpoint):
+            patches.set(torch, 'load', partial(_load_only, _allowed_in(checkpoint), torch.load))
+    try:
         yield
+    finally:
+        patches.undo()
+
+
+def _allowed_in(checkpoint: str) -> list[Any]:
+    return torch.serialization.get_safe_globals() + [
+        (_Mapping if name.lower().endswith('dict') else _Inert, name)
+        for name in torch.serialization.get_unsafe_globals_in_checkpoint(checkpoint)
+    ]
+
+
+def _load_only(
+    allowed: list[Any], load: Callable[..., Any], *arguments: Any, **options: Any
+) -> Any:
+    """A fork of MMEngine allows some real classes, which must not mix with the stand-ins."""
+    before = torch.serialization.get_safe_globals()
+    torch.serialization.clear_safe_globals()
+    try:
+        with torch.serialization.safe_globals(allowed):
+            return load(*arguments, **{**options, 'weights_only': True})
+    finally:
+        torch.serialization.add_safe_globals(before)
 
 
 class _Inert:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import random
 from contextlib import contextmanager, suppress
@@ -109,6 +108,14 @@ class LiveScalar(HistoryBuffer):
         return float(self._log_history[-1])
 
 
+class _NoData:
+    def __next__(self) -> None:
+        pass
+
+    def skip_iter(self, iterations: int) -> None:
+        """How the onedl fork fast-forwards."""
+
+
 class _EpochCut(Exception):
     pass
 
@@ -147,7 +154,7 @@ class LoopControl:
         """Call in `before_train`."""
         self._end_at(self._loop._iter, self._loop._epoch)
         if not self.epoch_length:  # spare the fast-forward through the data
-            self._patches.set(self._loop, 'dataloader_iterator', itertools.repeat(None))
+            self._patches.set(self._loop, 'dataloader_iterator', _NoData())
 
     def allow_any_length(self) -> None:
         """Call in `before_train`, before `run_until`."""
