@@ -54,8 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
     task = _TASKS[arguments.task]
     if not all(map(find_spec, ('torch', 'mmengine', 'mmcv', *task.modules))):
         raise UserError(
-            f'this demo needs torch, mmengine, mmcv and {task.modules[0]}; `make demo` installs a set '
-            f'that works, or add to your OpenMMLab environment: pip install {task.install}'
+            'this demo needs an OpenMMLab environment; `make demo` installs one, or add to '
+            f'yours: pip install {task.install}'
         )
 
     from mmsustain.engine import demo

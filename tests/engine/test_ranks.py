@@ -104,7 +104,13 @@ def test_each_gpu_and_node_counts_once_and_all_ranks_agree(
     )
     schedule = [dict(type='PolyLR', by_epoch=False)]
     cfg = toy.config(
-        tmp_path / 'run', True, 3200, 3200, hook, model__step_s=0.01, param_scheduler=schedule
+        tmp_path / 'run',
+        len(cards) > 1,
+        3200,
+        3200,
+        hook,
+        model__step_s=0.01,
+        param_scheduler=schedule,
     )
     seen = run_ranks(cfg, places)
 
