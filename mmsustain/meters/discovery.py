@@ -46,7 +46,7 @@ def open_meters(meters: Sequence[Meter] | None, accelerator: str | None = None) 
     tried = {type(meter).__name__ for meter in meters}
     if not kinds or (tried & {'RaplMeter', 'AppleMeter'} and not kinds & {'cpu', 'module'}):
         _open(CpuTimeMeter(), opened, standby=False)
-    sought = tried & {'NvmlMeter', 'AmdMeter', 'AppleMeter'}
+    sought = tried & {'NvmlMeter', 'AmdMeter', 'AppleMeter', 'JetsonMeter'}
     if accelerator not in (None, 'cpu') and sought and kinds <= {'cpu', 'dram', 'wall'}:
         opened.missing.append(
             f"no meter found the model's {accelerator} device; name one, as in "

@@ -34,7 +34,9 @@ class JetsonMeter:
                 missed=True,
             ) from error
         if not self._summed:
-            raise MeterUnavailable(f'no INA3221 rails under {self.root}; mount /sys in a container')
+            raise MeterUnavailable(
+                f'no INA3221 rails under {self.root}; mount /sys in a container', missed=True
+            )
         return [Sensor(Device('jetson', 'module', 'Jetson', 'JetsonMeter'), self._read, 0.1)]
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from mmsustain import AmdMeter, AppleMeter, JetsonMeter
+from mmsustain import AmdMeter, AppleMeter, JetsonMeter, track
 from mmsustain.meters import amd
 
 
@@ -81,6 +81,11 @@ def test_jetson_adds_no_rail_twice(tmp_path, rails, watts):
         (folder / f'in{channel}_input').write_text('5000\n')
         (folder / f'curr{channel}_input').write_text(f'{milliamps}\n')
     assert JetsonMeter(tmp_path).open()[0].read().power_w == pytest.approx(watts)
+
+
+def test_a_jetson_with_no_known_rails_is_not_scored_on_its_cpu(tmp_path):
+    with track(tmp_path / 'run', meters=[JetsonMeter(tmp_path)]) as run:
+        assert run.log({'mIoU': 50}) == {}
 
 
 def test_older_jetson(tmp_path):
