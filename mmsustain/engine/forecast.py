@@ -51,7 +51,10 @@ class Forecast:
             return NEVER
         if not self._said:
             return iteration + interval
-        return self._on_interval(min(self._shares[0] * last, 2 * iteration))
+        # Under a budget the end moves with the pace, so it is looked at again on the way.
+        return self._on_interval(
+            min(self._shares[0] * last, 2 * iteration if self._pacing else last)
+        )
 
     def _on_interval(self, iteration: float) -> int:
         interval = self._tracker.settings.interval
