@@ -24,7 +24,7 @@ class EnergyHook(Hook):
     """Measures a run's energy, scores each validation, and keeps to a budget.
 
     Args:
-        interval: iterations between the readings that are recorded.
+        interval: the most iterations between the readings that are recorded.
         meters: None finds them; or a list such as [dict(type='NvmlMeter', gpus='visible')].
         budget_kwh: stop when training has used this, with a validation and a checkpoint.
         val_points: with a budget, validate at this many equal steps of it, and nowhere else.

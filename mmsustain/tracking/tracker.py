@@ -19,13 +19,12 @@ from mmsustain.scores.metrics import PAPER_ALPHA_ITERATIONS
 from mmsustain.tracking.ledger import Ledger
 from mmsustain.tracking.messages import describe_meters, summarise
 from mmsustain.tracking.probe import Probe, Ranks, Totals
-from mmsustain.tracking.recorder import Recorder
+from mmsustain.tracking.recorder import MIN_GAP_S, Recorder
 from mmsustain.tracking.scoring import LiveScores, Scoring, inference_scores, scalars_of
 from mmsustain.tracking.settings import Settings
 from mmsustain.units import J_PER_KWH, format_kwh
 
 NEVER = sys.maxsize
-_MIN_MARK_GAP_S = 0.01  # a loop of microsecond steps would otherwise outrun the recorder
 _LIBRARIES = ('mmsustain', 'numpy', 'torch', 'mmengine', 'mmcv', 'mmseg', 'mmpose', 'mmpretrain')
 
 
@@ -82,7 +81,8 @@ class Tracker:
 
         self.path = folder / f'{time.strftime("%Y%m%d_%H%M%S")}_{self._segment}{SUFFIX}'
         if ranks.rank == 0:
-            self._recorder = Recorder(RecordWriter(self.path, self.warn_once), self._reading_at)
+            writer = RecordWriter(self.path, self.warn_once)
+            self._recorder = Recorder(writer, self._reading_now, settings.interval)
             self._record(('start', self._header(experiment, ranks.size)))
         if self.alone:
             for poller in probe.pollers:
@@ -116,12 +116,15 @@ class Tracker:
                     self._watchers[watcher] = watcher()
             self._watch_due = min(self._watchers.values())
         if iteration >= self._mark_due:
-            self._mark_due = self._next_interval()
-            if not self.alone:
-                self.read(fresh=False)
-            elif (now_s := time.monotonic()) - self._marked_s > _MIN_MARK_GAP_S:
-                self._marked_s = now_s
-                self._record(iteration)
+            if self.alone and self._recorder:
+                self._mark_due = self._recorder.iteration + self.settings.interval
+            if iteration >= self._mark_due:
+                self._mark_due = self._next_interval()
+                if not self.alone:
+                    self.read(fresh=False)
+                elif self._recorder and (now_s := time.monotonic()) - self._marked_s > MIN_GAP_S:
+                    self._marked_s = now_s
+                    self._recorder.nudge()
         self.due = self._mark_due if self._mark_due < self._watch_due else self._watch_due
 
     def read(self, fresh: bool) -> None:
@@ -210,7 +213,7 @@ class Tracker:
             self._ledger = ledger._replace(phase=next_phase)
         self._read_at = self.history.iteration = self.iteration
         self._publish(ledger, totals)
-        if (now_s := time.monotonic()) - self._marked_s > _MIN_MARK_GAP_S or not self.alone:
+        if (now_s := time.monotonic()) - self._marked_s > MIN_GAP_S or not self.alone:
             self._marked_s = now_s
             self._record(Reading(self.iteration, next_phase, ledger.tally))
 
@@ -229,13 +232,13 @@ class Tracker:
         if ledger is self._ledger:  # else the training thread has just read, and knows better
             self._live = live
 
-    def _reading_at(self, iteration: int | None) -> Reading | None:
+    def _reading_now(self) -> Reading | None:
         if not self.alone or self._closed:
             return None
         ledger = self._ledger.advanced(self._probe.peek())
-        return Reading(iteration or self.iteration, ledger.phase, ledger.tally)
+        return Reading(self.iteration, ledger.phase, ledger.tally)
 
-    def _record(self, item: int | Reading | tuple[str, dict[str, Any]]) -> None:
+    def _record(self, item: Reading | tuple[str, dict[str, Any]]) -> None:
         if self._recorder:
             self._recorder.put(item)
 

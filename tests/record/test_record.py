@@ -48,7 +48,16 @@ def test_sigkill_loses_one_interval_at_most(tmp_path):
         assert read_record(records_in(tmp_path)[0]).status == 'running'
         process.send_signal(signal.SIGKILL)
     record = read_record(records_in(tmp_path)[0])
-    assert (record.status, 60 <= record.history.iteration <= 70) == ('interrupted', True)
+    assert (record.status, 70 - 20 <= record.history.iteration <= 70) == ('interrupted', True)
+
+
+def test_readings_keep_up_with_a_change_of_pace(tmp_path):
+    with track(tmp_path, meters=METERS, interval=20) as run:
+        for step in range(160):
+            time.sleep(0.03 if step < 60 else 0.005)
+            run.step()
+    iterations = [reading.iteration for reading in read_readings(read_record(run.record_path))]
+    assert max(b - a for a, b in zip(iterations, iterations[1:])) <= 30  # a stall may add some
 
 
 def test_a_full_disk_costs_one_warning_and_the_record_catches_up(tmp_path, monkeypatch, capsys):
