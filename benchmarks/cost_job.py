@@ -46,6 +46,17 @@ class EmptyHook(Hook):
         pass
 
 
+class Yardstick(Hook):
+    """Shows how fast this process runs. Sharing EmptyHook's code would keep that in the cache."""
+
+    priority = 'HIGHEST'
+
+    def before_train_iter(self, runner: Any, **_: Any) -> None:
+        pass
+
+    after_train_iter = before_train_iter
+
+
 class PeerHook(EmptyHook):
     def __init__(self, name: str) -> None:
         self.name, self.left = name, INTERVAL
@@ -84,9 +95,9 @@ class Referee(Hook):
     priority = 'LOWEST'
 
     def __init__(
-        self, hook: Any, watch: Stopwatch, empty: Stopwatch, settle: int, iterations: int
+        self, hook: Any, watch: Stopwatch, yardstick: Stopwatch, settle: int, iterations: int
     ) -> None:
-        self.hook, self.watch, self.empty = hook, watch, empty
+        self.hook, self.watch, self.yardstick = hook, watch, yardstick
         self.first, self.last = WARM_UP + settle, WARM_UP + settle + iterations
         self.result: dict[str, float] = {}
         self.syncs = 0
@@ -124,7 +135,7 @@ class Referee(Hook):
         feeders = [each for each in threading.enumerate() if each.name == 'QueueFeederThread']
         fed_s = sum(time.clock_gettime(time.pthread_getcpuclockid(t.ident)) for t in feeders)
         other_s = time.process_time() - time.thread_time() - fed_s
-        return self.watch.ns - self.empty.ns, other_s, time.monotonic(), syncs
+        return self.watch.ns - self.yardstick.ns, other_s, time.monotonic(), syncs
 
 
 def rss_mib() -> float:
@@ -155,7 +166,7 @@ def main(name: str, iterations: int, settle: int, workers: int) -> None:
         hook = PeerHook(name) if name in PEERS else EmptyHook()
     watch.ns = time.perf_counter_ns() - began_ns
     # The first hook after a step finds the caches cold, so that place goes to neither.
-    hooks, watches = [EmptyHook(), EmptyHook(), hook], [Stopwatch(), Stopwatch(), watch]
+    hooks, watches = [Yardstick(), Yardstick(), hook], [Stopwatch(), Stopwatch(), watch]
     for each, stopwatch in zip(hooks, watches):
         for stage in ('before_run', 'before_train', 'before_train_iter', 'after_train_iter'):
             stopwatch.around(each, stage)

@@ -80,7 +80,7 @@ def run_job(
 
 def cost_rows(label: str, iterations: int = 1500) -> Iterator[list[str]]:
     jobs = {name: run_job('cost_job', name, iterations, 0, 0) for name in ('empty', *TRACKERS)}
-    empty = {**jobs.pop('empty'), 'iteration_us': 0}  # each job times its own empty hook
+    empty = jobs.pop('empty')
     for title, key, factor in (
         ('µs an iteration', 'iteration_us', 1),
         ('CUDA syncs a reading', 'syncs', 1),
