@@ -61,7 +61,7 @@ def shown(seconds: float) -> str:
 def make_runs(folder: Path, number: int) -> Path:
     """80,000 iterations each: a reading every 50, and ten validations."""
     chance = random.Random(number)
-    for run in range(number):
+    for run in range(min(number, 100)):
         kwh, top = chance.uniform(0.5, 3), chance.uniform(55, 80)
         curve = {kwh * k / 10: {'aAcc': 90.0, 'mIoU': top * (1 - 0.6**k)} for k in range(1, 11)}
         config = {
@@ -71,6 +71,13 @@ def make_runs(folder: Path, number: int) -> Path:
         write_run(
             folder / f'run{run}', curve, readings=160, watts=chance.uniform(200, 400), config=config
         )
+    for run in range(100, number):  # copies under new ids, which is quicker
+        (record,) = (folder / f'run{run % 100}').iterdir()
+        header, _, rows = record.read_text().partition('\n')
+        header = header.replace(record.name[:12], f'{run:012x}')
+        header = header.replace('"fingerprint":"', f'"fingerprint":"{run // 100}-')
+        (folder / f'run{run}').mkdir()
+        (folder / f'run{run}' / record.name).write_text(f'{header}\n{rows}')
     return folder
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import sys
 from pathlib import Path
@@ -55,7 +56,11 @@ def run(arguments: argparse.Namespace) -> None:
     from mmsustain.report.report import Report
     from mmsustain.report.tables import printable
 
-    report = Report(arguments.paths, _options(arguments))
+    gc.disable()  # reading makes no cycles, and the search for them grows faster than the runs
+    try:
+        report = Report(arguments.paths, _options(arguments))
+    finally:
+        gc.enable()
     if arguments.json:
         print(json.dumps(report.to_plain(arguments.sweeps), allow_nan=False))
     else:

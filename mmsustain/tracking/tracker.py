@@ -35,6 +35,8 @@ class Tracker:
     every rank holds the same history. Rank 0 alone writes it.
     """
 
+    __slots__ = ('__dict__', 'due', 'iteration')  # each iteration finds the caches cold
+
     def __init__(
         self,
         settings: Settings,
