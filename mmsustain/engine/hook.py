@@ -40,8 +40,6 @@ class EnergyHook(Hook):
         calibration: a file from `mmsustain calibrate`.
     """
 
-    __slots__ = ('_paused', '_tracker')  # each iteration finds the caches cold
-
     # At any later place the scores would miss the logs, so a config cannot move it.
     priority = property(lambda self: 'HIGHEST', lambda self, _: None)
 

@@ -35,8 +35,6 @@ class Tracker:
     every rank holds the same history. Rank 0 alone writes it.
     """
 
-    __slots__ = ('__dict__', 'due', 'iteration')  # each iteration finds the caches cold
-
     def __init__(
         self,
         settings: Settings,
