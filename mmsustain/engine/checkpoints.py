@@ -32,16 +32,13 @@ def latest_checkpoint(work_dir: Path) -> str | None:
 @contextmanager
 def loading(checkpoint: str | None, resume: bool) -> Iterator[None]:
     """A resume needs every object, so it trusts its checkpoint. Loading weights runs no code."""
-    patches = Patches()
-    if hasattr(torch.serialization, 'get_unsafe_globals_in_checkpoint'):
-        if resume:
-            patches.set(torch, 'load', partial(torch.load, weights_only=False))
-        elif checkpoint and zipfile.is_zipfile(checkpoint):
-            patches.set(torch, 'load', partial(_load_only, _allowed_in(checkpoint), torch.load))
-    try:
+    with Patches() as patches:
+        if hasattr(torch.serialization, 'get_unsafe_globals_in_checkpoint'):
+            if resume:
+                patches.set(torch, 'load', partial(torch.load, weights_only=False))
+            elif checkpoint and zipfile.is_zipfile(checkpoint):
+                patches.set(torch, 'load', partial(_load_only, _allowed_in(checkpoint), torch.load))
         yield
-    finally:
-        patches.undo()
 
 
 def _allowed_in(checkpoint: str) -> list[Any]:

@@ -26,6 +26,12 @@ class Patches:
     def __init__(self) -> None:
         self._before: list[tuple[object, str, object]] = []
 
+    def __enter__(self) -> Patches:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.undo()
+
     def set(self, target: object, name: str, value: object) -> None:
         self._before.append((target, name, vars(target).get(name, _ABSENT)))
         setattr(target, name, value)

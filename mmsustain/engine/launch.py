@@ -95,9 +95,6 @@ def _prepare_device(cfg: Config, mode: str) -> None:
         )
         without_sync_bn(cfg.model)
         if not is_distributed():
-            patches = Patches()
-            patches.set(torch.cuda, 'set_device', lambda _: None)  # MMEngine's launchers call it
-            try:
+            with Patches() as patches:
+                patches.set(torch.cuda, 'set_device', lambda _: None)  # the launchers call it
                 init_dist(cfg.launcher, backend='gloo')
-            finally:
-                patches.undo()

@@ -49,12 +49,8 @@ class Tracker:
         warn: Callable[[str], None],
         accelerator: str | None = None,
     ) -> None:
-        self.settings, self.history, self.mode, self.alone = (
-            settings,
-            history,
-            mode,
-            ranks.size == 1,
-        )
+        self.settings, self.history, self.mode = settings, history, mode
+        self.alone = ranks.size == 1
         self._say, self._warn = say, warn
         self._warned: set[str] = set()
         self._scores = LiveScores(history, scoring, settings.budget_kwh, self.warn_once)
