@@ -46,7 +46,8 @@ def peers_python() -> Path:
     if not ENVIRONMENT.exists():
         venv.create(ENVIRONMENT, with_pip=True)
         packages = next(ENVIRONMENT.glob('lib/*/site-packages'))
-        (packages / 'base.pth').write_text('\n'.join(site.getsitepackages()))
+        added = (f'import site; site.addsitedir({each!r})' for each in site.getsitepackages())
+        (packages / 'base.pth').write_text('\n'.join(added))
         subprocess.run([ENVIRONMENT / 'bin/pip', 'install', '-q', *PINS], check=True)
     return ENVIRONMENT / 'bin/python'
 
