@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import random
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, Callable, ContextManager, Iterator
 
 import numpy as np
@@ -72,6 +72,14 @@ def scheduler_steps(scheduler: Any) -> int:
     return scheduler._global_step
 
 
+def stop_workers(runner: Any) -> None:
+    """Left to the garbage collector, each of a data loader's workers is waited for for 5 s."""
+    for loop in filter(None, (built_loop(runner, mode) for mode in ('train', 'val', 'test'))):
+        for holder in (loop.dataloader, getattr(loop, 'dataloader_iterator', None)):
+            if holder is not None and hasattr(holder, '_iterator'):
+                holder._iterator = None
+
+
 def forget_visualizers(kind: Any = Visualizer) -> None:
     """Or a second Runner in this process would write its scalars into the first one's folder."""
     kind._instance_dict.clear()
@@ -105,13 +113,18 @@ class LiveScalar(HistoryBuffer):
     """A logged value that is worked out when a line is printed, whatever the logger's interval."""
 
     def __init__(self, read: Callable[[], float]) -> None:
+        self._read, self._value = read, 0.0
         super().__init__([0.0], [1])
-        self._read = read
+
+    # What the other statistics read. Keeping an array up to date would double the cost of a line.
+    _log_history = property(lambda self: np.array([self.current()]), lambda self, _: None)
 
     def current(self) -> float:
-        with suppress(Exception):  # the logger calls this, outside the hook's own guard
-            self._log_history[-1] = self._read()
-        return float(self._log_history[-1])
+        try:
+            self._value = self._read()
+        except Exception:  # the logger calls this, outside the hook's own guard
+            return self._value
+        return self._value
 
 
 class _NoData:

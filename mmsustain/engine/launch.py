@@ -18,7 +18,7 @@ from mmengine.runner import Runner
 from mmsustain.engine import checkpoints, mmcv_ops
 from mmsustain.engine.config import check_hook, without_sync_bn
 from mmsustain.engine.data_check import check_data
-from mmsustain.engine.internals import Patches, forget_visualizers
+from mmsustain.engine.internals import Patches, forget_visualizers, stop_workers
 from mmsustain.errors import UserError
 
 
@@ -64,7 +64,7 @@ def _run(cfg: Config, mode: str, loaders: list[str]) -> None:
     mmcv_ops.enable()
     check_data(cfg, [key for key in loaders if cfg.get(key)])
     forget_visualizers()
-    gc.collect()  # an earlier run's model and workers
+    gc.collect()  # an earlier run's model
 
     runner: Any = None
     try:
@@ -73,6 +73,7 @@ def _run(cfg: Config, mode: str, loaders: list[str]) -> None:
         resuming = bool(cfg.get('resume')) and mode == 'train'
         Patches().wrap(runner, 'load_or_resume', lambda: checkpoints.loading(checkpoint, resuming))
         getattr(runner, mode)()
+        stop_workers(runner)
     except Exception as error:
         started = runner and runner.message_hub.get_info('loop_stage')
         if started or isinstance(error, UserError) or os.environ.get('MMSUSTAIN_TRACEBACK'):

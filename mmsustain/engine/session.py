@@ -36,6 +36,7 @@ class Session:
         self._cleanup.callback(self._patches.undo)
         self._forecast: Forecast | None = None
         self._outer_phase = 'other'
+        self._shown_j = 0.0
         self._ranks: Ranks | None = None
 
     def start(self, settings: Settings, budget: dict[str, Any], loaded: State | None) -> None:
@@ -85,7 +86,7 @@ class Session:
         if not (pacing and pacing.anneal):
             tracker.watch(self._leave_training_at_the_end)
         internals.around_checkpoints(runner, self._patches, lambda: pause('checkpoint'))
-        self._show('energy_Wh', lambda: tracker.live_train_j() / J_PER_WH)
+        self._show('energy_Wh', self._energy_wh)
         self._show('power_W', tracker.live_watts)
         validated = [validation.iteration for validation in tracker.history.validations]
         self.owes_validation = bool(
@@ -166,18 +167,20 @@ class Session:
 
     def _warner(self, ranks: Ranks) -> Callable[[str], None]:
         logger = self._runner.logger
-        # MMEngine shows only the errors of other ranks, and their meters' faults must be seen.
-        return lambda text: (
-            logger.error(f'rank {ranks.rank}: {text}')
-            if ranks.rank and 'gave no reading' in text
-            else logger.warning(text)
-        )
+        if not ranks.rank:
+            return logger.warning
+        return lambda text: logger.error(f'rank {ranks.rank}: {text}')  # MMEngine hides warnings
 
     def _leave_training_at_the_end(self) -> int:
         if self.tracker.iteration < self._runner.max_iters:
             return self._runner.max_iters
         self.tracker.enter('other')
         return NEVER
+
+    def _energy_wh(self) -> float:
+        if (joules := self.tracker.live_train_j()) > self._shown_j:  # a poll can correct it down
+            self._shown_j = joules
+        return self._shown_j / J_PER_WH
 
     def _show(self, name: str, read: Callable[[], float]) -> None:
         scalars = self._runner.message_hub.log_scalars

@@ -14,6 +14,7 @@ from mmsustain.meters.gauge import Gauge
 THREAD_NAME = 'mmsustain-meter'
 _CPU_DUTY = 0.0004  # of a core, for each meter whose counter allows polling it less often
 _FIRST_PERIOD_S = 0.02
+_SETTLE_S = 1.1  # NVML's power is an average over the last second
 _WAIT_S = 1.0
 _REMOTE_SILENCE_S = 20.0
 _FREE_REQUESTS = 100  # and one more each second
@@ -64,7 +65,7 @@ class Poller:
             self._thread.join(_WAIT_S)
 
     def _run(self) -> None:
-        wait_s = 0.0 if self._remote else _WAIT_S
+        wait_s, asked_s = 0.0 if self._remote else _WAIT_S, self._start_s
         while True:
             began_cpu_s = time.thread_time()
             try:
@@ -76,13 +77,16 @@ class Poller:
             self._poll()
             if done:
                 done.set()
+                asked_s = self._polled_s
             else:
                 self.after_poll()
             self._cost_s += (time.thread_time() - began_cpu_s - self._cost_s) / 2
             wait_s = min(max(self._cost_s / _CPU_DUTY, self._period_s), self._max_period_s)
-            if not self._remote:  # a young run is polled often, so its first log lines are right
-                age_s = self._polled_s - self._start_s
-                wait_s = min(wait_s, max(_FIRST_PERIOD_S, age_s))
+            if not self._remote:
+                # A young run is polled often, so its first log lines are right. So is a young
+                # phase, or the power of the one before would be carried on into it.
+                run_s, phase_s = self._polled_s - self._start_s, self._polled_s - asked_s
+                wait_s = min(wait_s, max(_FIRST_PERIOD_S, run_s), max(_SETTLE_S, 2 * phase_s))
         with suppress(Exception):
             self._meter.close()  # on this thread, since NVML can crash if shut down in mid-read
 

@@ -92,4 +92,4 @@ class Budget:
         ahead = min(left + 1 if trusted else left / 2, interval - iteration % interval)
         self.next_reading = iteration + max(min(int(ahead), iteration - self._first), 1)
         self._alarm_j = joules + left_j * (1.0 if trusted else 0.75)
-        self._fresh = not (tracker.alone or left * self._iteration_s > _FRESH_WITHIN_S)
+        self._fresh = not self.iteration_j or left * self._iteration_s < _FRESH_WITHIN_S

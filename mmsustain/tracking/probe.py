@@ -119,10 +119,7 @@ class Probe:
                 if self.devices[part].basis == 'measured'
             )
             if not blind_s[wall] and joules[wall] < sensed_j / 2 and elapsed_s > _SETTLED_S:
-                self._warn(
-                    f'{self.devices[wall].name} reads under half of what the devices draw; check '
-                    "that it is this node's, and in watts. The devices stand in, labelled modelled."
-                )
+                self._doubt(self.devices[wall])
                 joules[wall] = modelled_j[wall] = watts[wall] = 0.0
                 blind_s[wall] = elapsed_s
             if blind_s[wall]:  # before a wall meter first answers, its devices stand in
@@ -136,6 +133,13 @@ class Probe:
         shared = [slot for slot, n in enumerate(others) if n >= self._layout.claimants[slot]]
         blind = [slot for slot, seconds in enumerate(blind_s) if seconds]
         return Totals(elapsed_s, joules, watts, modelled_j, shared, blind)
+
+    def _doubt(self, wall: Device) -> None:
+        if not self._ranks.rank:
+            self._warn(
+                f'{wall.name} reads under half of what the devices draw; check that it is this '
+                "node's, and in watts. The devices stand in, labelled modelled."
+            )
 
 
 class _Layout:

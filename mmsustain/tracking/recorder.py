@@ -28,7 +28,7 @@ class Recorder:
         self, writer: RecordWriter, reading_now: Callable[[], Reading | None], interval: int
     ) -> None:
         self._writer, self._reading_now, self._interval = writer, reading_now, interval
-        self.iteration = 0  # of its own last reading
+        self._read_at = 0
         self._read_s, self._wait_s = time.monotonic(), _HEARTBEAT_S
         # A reading, an event, or None for a nudge.
         self._queue: SimpleQueue[Reading | tuple[str, dict[str, Any]] | None] = SimpleQueue()
@@ -70,9 +70,9 @@ class Recorder:
         if reading is None:
             self._writer.touch()
         else:
-            if steps := reading.iteration - self.iteration:
+            if steps := reading.iteration - self._read_at:
                 interval_s = (now_s - self._read_s) / steps * self._interval
                 self._wait_s = min(max(0.85 * interval_s, MIN_GAP_S), _HEARTBEAT_S)
-            self.iteration = reading.iteration
+            self._read_at = reading.iteration
             self._writer.write_reading(reading)
         self._read_s = now_s

@@ -7,6 +7,7 @@ import os
 import platform
 import socket
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -50,7 +51,7 @@ class Tracker:
         accelerator: str | None = None,
     ) -> None:
         self.settings, self.history, self.mode = settings, history, mode
-        self.alone = ranks.size == 1
+        self.alone, self._rank = ranks.size == 1, ranks.rank
         self._say, self._warn = say, warn
         self._warned: set[str] = set()
         self._scores = LiveScores(history, scoring, settings.budget_kwh, self.warn_once)
@@ -58,8 +59,13 @@ class Tracker:
         self._train_before = history.train
         self._recorder: Recorder | None = None
         self._closed = False
+        self._marked_s = -1.0
+        self._watchers: dict[Callable[[], int], int] = {}
+        self._mark_due, self._watch_due = self._next_interval(), NEVER
+        self._scheduling = threading.Lock()
+        self.watch(self._note_early_energy)
 
-        self._probe = probe = Probe(settings.meters, ranks, self.warn_once, accelerator)
+        self._probe = probe = Probe(settings.meters, ranks, self._warn_here, accelerator)
         try:
             start = probe.read(fresh=True, force=True)
             if settings.calibration:
@@ -86,12 +92,6 @@ class Tracker:
         self._pid = os.getpid()
         atexit.register(self.abandon)
 
-        self._marked_s = -1.0
-        self._mark_due = self._next_interval()
-        self._watchers: dict[Callable[[], int], int] = {}
-        self.due = self._watch_due = 0
-        self.watch(self._note_early_energy)
-
     @property
     def phase(self) -> str:
         return self._ledger.phase
@@ -102,7 +102,8 @@ class Tracker:
 
     def watch(self, watcher: Callable[[], int]) -> None:
         """Call `watcher` after the next iteration, and then at each iteration that it returns."""
-        self._watchers[watcher] = self.due = self._watch_due = self.iteration + 1
+        self._watchers[watcher] = self._watch_due = self.iteration + 1
+        self._schedule()
 
     def catch_up(self) -> None:
         iteration = self.iteration
@@ -112,16 +113,13 @@ class Tracker:
                     self._watchers[watcher] = watcher()
             self._watch_due = min(self._watchers.values())
         if iteration >= self._mark_due:
-            if self.alone and self._recorder:
-                self._mark_due = self._recorder.iteration + self.settings.interval
-            if iteration >= self._mark_due:
-                self._mark_due = self._next_interval()
-                if not self.alone:
-                    self.read(fresh=False)
-                elif self._recorder and (now_s := time.monotonic()) - self._marked_s > MIN_GAP_S:
-                    self._marked_s = now_s
-                    self._recorder.nudge()
-        self.due = self._mark_due if self._mark_due < self._watch_due else self._watch_due
+            self._mark_due = self._next_interval()
+            if not self.alone:
+                self.read(fresh=False)
+            elif self._recorder and (now_s := time.monotonic()) - self._marked_s > MIN_GAP_S:
+                self._marked_s = now_s
+                self._recorder.nudge()
+        self._schedule()
 
     def read(self, fresh: bool) -> None:
         """Bring the history up to now. Only a fresh reading is booked for good."""
@@ -138,10 +136,13 @@ class Tracker:
 
     def live_train_j(self) -> float:
         """w at this moment, carried on from the last poll, with no collective."""
-        if self.alone and not self._live[1]:  # no poll has shown any power yet
-            self.read(fresh=True)
         joules, watts, since_s = self._live
-        return joules + watts * (time.monotonic() - since_s) if self.phase == 'train' else joules
+        if not watts and self.alone:  # no poll has shown any power yet
+            self.read(fresh=True)
+            joules, watts, since_s = self._live
+        if self._ledger.phase == 'train':
+            joules += watts * (time.monotonic() - since_s)
+        return joules
 
     def live_watts(self) -> float:
         return self._live[1]
@@ -196,6 +197,11 @@ class Tracker:
             self._say(f'mmsustain: {message}')
 
     def warn_once(self, message: str) -> None:
+        """Of something that all ranks see."""
+        if not self._rank:
+            self._warn_here(message)
+
+    def _warn_here(self, message: str) -> None:
         kind = ''.join(filter(str.isalpha, message))  # the same fault with other figures
         if kind not in self._warned:
             self._warned.add(kind)
@@ -231,8 +237,14 @@ class Tracker:
     def _reading_now(self) -> Reading | None:
         if not self.alone or self._closed:
             return None
-        ledger = self._ledger.advanced(self._probe.peek())
-        return Reading(self.iteration, ledger.phase, ledger.tally)
+        iteration, ledger = self.iteration, self._ledger.advanced(self._probe.peek())
+        self._mark_due = iteration + self.settings.interval
+        self._schedule()
+        return Reading(iteration, ledger.phase, ledger.tally)
+
+    def _schedule(self) -> None:
+        with self._scheduling:  # the recorder puts `due` off, and must not undo a new watcher
+            self.due = min(self._mark_due, self._watch_due)
 
     def _record(self, item: Reading | tuple[str, dict[str, Any]]) -> None:
         if self._recorder:
@@ -249,12 +261,13 @@ class Tracker:
         return next((each for each in PAPER_ALPHA_ITERATIONS if each > self.iteration), NEVER)
 
     def _close(self, status: str) -> None:
-        self._closed, self.due = True, NEVER
+        self._closed = True
         self._ledger = self._ledger._replace(phase='other')
         atexit.unregister(self.abandon)
         self._probe.close()
         if self._recorder:
             self._recorder.close(Reading(self.history.iteration, 'other', self.tally), status)
+        self.due = NEVER
 
     def _header(self, experiment: dict[str, Any], ranks: int) -> dict[str, Any]:
         loaded = {name: sys.modules[name] for name in _LIBRARIES if name in sys.modules}

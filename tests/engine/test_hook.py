@@ -68,6 +68,18 @@ def test_the_first_lines_never_show_0_w(tmp_path):
     assert len(rows) == 4 and all(row['power_W'] > 0 < row['energy_Wh'] for row in rows)
 
 
+def test_the_logged_energy_never_falls_when_a_poll_finds_the_load_gone(tmp_path, driver):
+    driver.behave_like_an_h200()
+    card = driver.plug(700)
+    meters = [dict(type='NvmlMeter', gpus='visible')]
+    cfg = toy.config(tmp_path, iterations=96, every=96, hook={'meters': meters}, model__step_s=0.03)
+    runner = toy.build(cfg)
+    threading.Timer(1.5, card.set_watts, [10]).start()
+    runner.train()
+    shown_wh = [row['energy_Wh'] for row in toy.scalars_of(tmp_path) if 'energy_Wh' in row]
+    assert len(shown_wh) == 12 and (np.diff(shown_wh) >= 0).all()
+
+
 def test_cuda_is_never_synchronised(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, 'synchronize', lambda *_: pytest.fail('synchronised'))
     assert toy.train(tmp_path, hook={'meters': None, 'budget_kwh': 1}).iter == 128

@@ -184,3 +184,30 @@ def test_a_missing_driver_is_named_with_its_fix(driver, tmp_path, capsys):
     with track(tmp_path) as run:
         assert 'sustain/FMS' in run.log({'mIoU': 50})
     assert 'reboot' in capsys.readouterr().err.splitlines()[0]
+
+
+def test_a_budget_holds_when_the_load_rises_between_two_polls_of_a_costly_counter(tmp_path, driver):
+    driver.behave_like_an_h200()
+    card = driver.plug(120)
+    budget_j = 900
+    with track(tmp_path, meters=[NvmlMeter('visible')], budget_kwh=budget_j / 3.6e6) as run:
+        start_j, start_s = card.true_j(), time.monotonic()
+        while not run.budget_spent:
+            if time.monotonic() - start_s > 3 and not card.latest:
+                card.set_watts(700)
+            time.sleep(0.01)
+            run.step()
+        spent_j = card.true_j() - start_j
+    assert spent_j == pytest.approx(budget_j, abs=700 * 3 * TICK_S)
+
+
+def test_power_is_read_again_once_its_average_has_left_the_last_phase(tmp_path, driver):
+    driver.behave_like_an_h200()
+    card = driver.plug(120)
+    with track(tmp_path, meters=VISIBLE) as run:
+        with run.phase('val'):
+            time.sleep(3)
+        card.set_watts(700)
+        time.sleep(1.6)
+        shown_w = run._tracker.live_watts()
+    assert shown_w == pytest.approx(700, rel=0.02)

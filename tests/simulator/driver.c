@@ -24,7 +24,7 @@ typedef struct {
 } Card;
 
 typedef struct {
-    double tick_s, read_s;
+    double tick_s, read_s, counter_cpu_s, average_s;
     int count, init_error, cuda_started, reads;
     Card cards[CARDS];
 } Driver;
@@ -104,6 +104,7 @@ int nvmlDeviceGetTotalEnergyConsumption(Card *card, unsigned long long *millijou
     if (!card->counter) return UNSUPPORTED;
     if (begin_read(card)) return card->error;
     double at_s = now_s();
+    while (now_s() < at_s + driver->counter_cpu_s) continue;
     if (driver->tick_s) at_s = (long long)(at_s / driver->tick_s) * driver->tick_s;
     double joules = joules_at(card, at_s) - card->reset_j;
     return *millijoules = joules > 0 ? joules * 1e3 : 0, OK;
@@ -112,7 +113,10 @@ int nvmlDeviceGetTotalEnergyConsumption(Card *card, unsigned long long *millijou
 static int read_power(Card *card, int supported, unsigned *milliwatts) {
     if (!supported) return UNSUPPORTED;
     if (begin_read(card)) return card->error;
-    return *milliwatts = card->changes[card->latest % CHANGES].watts * 1e3, OK;
+    double at_s = now_s(), span_s = driver->average_s;
+    double watts = card->changes[card->latest % CHANGES].watts;
+    if (span_s) watts = (joules_at(card, at_s) - joules_at(card, at_s - span_s)) / span_s;
+    return *milliwatts = watts * 1e3, OK;
 }
 
 int nvmlDeviceGetPowerUsage(Card *card, unsigned *milliwatts) {

@@ -62,7 +62,7 @@ class Card(ctypes.Structure):
 
 class State(ctypes.Structure):
     _fields_ = [
-        *((name, c_double) for name in ('tick_s', 'read_s')),
+        *((name, c_double) for name in ('tick_s', 'read_s', 'counter_cpu_s', 'average_s')),
         *((name, c_int) for name in ('count', 'init_error', 'cuda_started', 'reads')),
         ('cards', Card * 16),
     ]
@@ -77,6 +77,10 @@ class State(ctypes.Structure):
                 setattr(card, name, value)
             self.count += 1
         return card
+
+    def behave_like_an_h200(self):
+        """As measured on one: a counter read takes 3.8 ms of CPU, and power is a 1 s average."""
+        self.counter_cpu_s, self.average_s = 0.0038, 1.0
 
     def true_j(self):
         return sum(card.true_j() for card in self.cards[: self.count])
