@@ -159,9 +159,8 @@ def main(name: str, iterations: int, settle: int, workers: int) -> None:
         from mmsustain import EnergyHook
 
         # The peers bill every visible card, so this does too.
-        hook = EnergyHook(
-            INTERVAL, [dict(type='NvmlMeter', gpus='visible'), dict(type='RaplMeter')]
-        )
+        meters = [dict(type='NvmlMeter', gpus='visible'), dict(type='RaplMeter')]
+        hook = EnergyHook(INTERVAL, meters, budget_kwh=1 if '--budget' in sys.argv else None)
     else:
         hook = PeerHook(name) if name in PEERS else EmptyHook()
     watch.ns = time.perf_counter_ns() - began_ns

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from benchmarks.trackers import TRACKERS
-from tests.simulator.driver import attach
+from tests.simulator.driver import TICK_S, attach
 
 WINDOW_S, RAPL_W = 8.0, 100.0
 
@@ -62,6 +62,8 @@ def main(name: str, situation: str, folder: Path, billed: list[int]) -> float:
             time.sleep(chance.uniform(0.1, 0.2))
             errors.append(abs(gpu_error(*window(0.03))))
         return sum(errors) / len(errors)
+    # Half way between two ticks of the counter for every tracker, so that none is luckier.
+    time.sleep((TICK_S / 2 - time.monotonic()) % TICK_S)
     truths = window(WINDOW_S)
     if situation in ('wrap', 'neighbour'):
         return tracker.joules()[1] / (RAPL_W * truths[-1]) - (situation == 'wrap')

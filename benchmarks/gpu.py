@@ -17,7 +17,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator, NamedTuple
 
 import pynvml
 import torch
@@ -27,15 +27,19 @@ from mmengine.runner import Runner
 
 from benchmarks import peers
 from benchmarks.common import print_table
-from benchmarks.trackers import TRACKERS
+from mmsustain import track
 from mmsustain.cli import main as command
-from mmsustain.datasets.samples import write_sample
+from mmsustain.datasets.splits import prepare_imagenette
+from mmsustain.datasets.swatches import write_class_folders
 from mmsustain.engine.config import shipped_configs
-from mmsustain.engine.internals import forget_visualizers
+from mmsustain.engine.internals import forget_visualizers, stop_workers
+from mmsustain.record.history import History
 from mmsustain.record.reader import read_record, records_in
+from mmsustain.units import J_PER_KWH
 from tests.simulator import driver as simulated
 
 MODELS = ('alexnet', 'vgg16', 'resnet18', 'efficientnet-b3', 'swin-tiny', 'convnext-tiny')
+LONGEST = 20_000  # iterations, should a budget fail to stop a run
 
 
 class Counter(Hook):
@@ -53,29 +57,24 @@ class Counter(Hook):
     after_train = before_train
 
 
+class Trained(NamedTuple):
+    weights: list[torch.Tensor]
+    counter_j: float
+    seconds: float
+    history: History | None  # None without the hook
+
+
 class Bench:
     def __init__(self, folder: Path, rehearsal: bool) -> None:
-        self._folder, self._rehearsal = folder, rehearsal
-        write_sample('imagenette2', folder / 'data')
+        self.folder, self.rehearsal = folder, rehearsal
+        write_class_folders(folder / 'data', classes=10, train=100, val=1)
+        prepare_imagenette(folder / 'data')
         pynvml.nvmlInit()
         uuid = simulated.uuid(0) if rehearsal else f'GPU-{torch.cuda.get_device_properties(0).uuid}'
         self.card = pynvml.nvmlDeviceGetHandleByUUID(uuid)
 
-    def train(self, name: str, model: str, iterations: int, **hook: Any) -> tuple[Any, ...]:
-        """The weights, the counter's joules, the seconds, and the history if `hook` is given."""
-        cfg = Config.fromfile(shipped_configs() / f'imagenette/{model}_1xb32_imagenette.py')
-        cfg.work_dir, cfg.experiment_name = str(self._folder / name), name.replace('/', '_')
-        cfg.train_cfg = dict(by_epoch=False, max_iters=iterations, val_interval=iterations)
-        cfg.log_processor, cfg.randomness.deterministic = dict(by_epoch=False), model == 'resnet18'
-        cfg.train_dataloader.sampler.type = 'InfiniteSampler'
-        for loader in (cfg.train_dataloader, cfg.val_dataloader):
-            loader.dataset.data_root = str(self._folder / 'data')
-            loader.update(num_workers=min(os.cpu_count() or 1, 12))
-            if self._rehearsal:
-                loader.update(batch_size=2, num_workers=0, persistent_workers=False)
-                loader.dataset.indices = 2
-        del cfg.default_hooks['time_limit']
-        cfg.default_hooks.checkpoint = None
+    def train(self, name: str, model: str, iterations: int, **hook: Any) -> Trained:
+        cfg = self._config(name, model, iterations)
         if hook:
             cfg.default_hooks.energy.update(hook)
         else:
@@ -85,45 +84,74 @@ class Bench:
             runner, counter = Runner.from_cfg(cfg), Counter(self.card)
             runner.register_hook(counter)
             weights = [each.detach().cpu() for each in runner.train().parameters()]
+        stop_workers(runner)
         (first_j, first_s), (last_j, last_s) = counter.readings
+        print(f'{name}: {runner.iter} iterations in {last_s - first_s:.1f} s', file=sys.stderr)
         history = read_record(records_in(Path(cfg.work_dir))[0]).history if hook else None
-        return weights, last_j - first_j, last_s - first_s, history
+        return Trained(weights, last_j - first_j, last_s - first_s, history)
+
+    def _config(self, name: str, model: str, iterations: int) -> Config:
+        cfg = Config.fromfile(shipped_configs() / f'imagenette/{model}_1xb32_imagenette.py')
+        cfg.work_dir, cfg.experiment_name = str(self.folder / name), name.replace('/', '_')
+        cfg.train_cfg = dict(by_epoch=False, max_iters=iterations, val_interval=iterations)
+        cfg.log_processor = dict(by_epoch=False)
+        cfg.train_dataloader.sampler.type = 'InfiniteSampler'
+        cfg.train_dataloader.num_workers = min(os.cpu_count() or 1, 12)
+        for loader in (cfg.train_dataloader, cfg.val_dataloader):
+            loader.dataset.data_root = str(self.folder / 'data')
+            if self.rehearsal:
+                loader.update(batch_size=2, num_workers=1)
+                loader.dataset.indices = 2
+        del cfg.default_hooks['time_limit']
+        cfg.default_hooks.checkpoint = None
+        return cfg
 
 
-def check(folder: Path, rehearsal: bool) -> bool:
-    bench, iterations = Bench(folder, rehearsal), 60 if rehearsal else 1500
-    print(
-        'SIMULATED: no figure below is real' if rehearsal else pynvml.nvmlDeviceGetName(bench.card)
-    )
+def waits_for_kernels(folder: Path) -> bool:
+    """Whether a run's start, readings, validation or end outlast the work queued before them."""
+    matrix = torch.rand(8192, 8192, device='cuda')
+    for _ in range(150):
+        torch.mm(matrix, matrix)
+    with contextlib.redirect_stderr(io.StringIO()), track(folder, interval=1) as run:
+        for _ in range(200):
+            run.step()
+        with run.phase('val'):
+            run.log({'kappa': 0.5})
+    waited = torch.cuda.current_stream().query()
+    torch.cuda.synchronize()
+    return waited
+
+
+def stop_row(title: str, history: History, budget_kwh: float) -> tuple[str, str, bool]:
+    over = history.train.joules / J_PER_KWH / budget_kwh - 1
+    return title, f'{over:+.2%}', 0 <= over <= max(0.005, 1.5 / history.iteration)
+
+
+def checks(bench: Bench) -> Iterator[tuple[str, object, bool | str]]:
+    iterations = 60 if bench.rehearsal else 1000
+    torch.use_deterministic_algorithms(True)
     bench.train('warm-up', 'resnet18', iterations // 20)
-    plain, _, plain_s, _ = bench.train('plain', 'resnet18', iterations)
-    hooked, counter_j, hooked_s, history = bench.train(
-        'hooked', 'resnet18', iterations, interval=50
+    plain = bench.train('plain', 'resnet18', iterations)
+    hooked = bench.train('hooked', 'resnet18', iterations, interval=50)
+    torch.use_deterministic_algorithms(False)
+    same = all(map(torch.equal, plain.weights, hooked.weights))
+    yield 'the weights are bit-identical', same, same
+    yield 'seconds with and without the hook', f'{hooked.seconds:.1f}, {plain.seconds:.1f}', ''
+    totals = hooked.history.device_totals()
+    gpu_j = sum(each.joules for each in totals if each.device.meter == 'NvmlMeter')
+    error = gpu_j / hooked.counter_j - 1
+    yield (
+        f"our GPU energy against the card's {hooked.counter_j:.0f} J",
+        f'{error:+.2%}',
+        abs(error) < 0.01,
     )
-    gpu_j = sum(each.joules for each in history.device_totals() if each.device.meter == 'NvmlMeter')
-    budget_kwh = history.train.joules / 3.6e6 / 3
-    stopped = bench.train('budget', 'resnet18', 10**6, budget_kwh=budget_kwh)[-1]
-    over, allowed = (
-        stopped.train.joules / 3.6e6 / budget_kwh - 1,
-        max(0.005, 1.5 / stopped.iteration),
-    )
-    same = all(map(torch.equal, plain, hooked))
-    rows = [
-        ('the weights are bit-identical', same, same),
-        (
-            "our GPU energy against the card's",
-            f'{gpu_j / counter_j - 1:+.2%}',
-            abs(gpu_j / counter_j - 1) < 0.01,
-        ),
-        ('the stop against the budget', f'{over:+.2%}', abs(over) <= allowed),
-        ('seconds with and without the hook', f'{hooked_s:.1f}, {plain_s:.1f}', ''),
-    ]
-    print_table(['check', 'result', 'passes'], rows)
+    if not bench.rehearsal:
+        waited = waits_for_kernels(bench.folder / 'busy')
+        yield 'measuring waits for a kernel', waited, not waited
+    budget_kwh = hooked.history.train.joules / J_PER_KWH / 2
     for model in MODELS:
-        bench.train(f'six/{model}', model, 10**6, budget_kwh=budget_kwh, val_points=5)
-    print()
-    command(['report', str(folder / 'six'), '--metric', 'kappa', '--details'])
-    return all(row[2] is not False for row in rows)
+        stopped = bench.train(f'six/{model}', model, LONGEST, budget_kwh=budget_kwh, val_points=5)
+        yield stop_row(f"{model}'s stop against the budget", stopped.history, budget_kwh)
 
 
 def main() -> int:
@@ -132,19 +160,25 @@ def main() -> int:
     parser.add_argument('--simulated', action='store_true')
     arguments = parser.parse_args()
     os.environ.setdefault('CUBLAS_WORKSPACE_CONFIG', ':4096:8')
+    torch.set_num_threads(1)  # or its idle threads spin beside the data loader's workers
     with tempfile.TemporaryDirectory() as folder:
         if arguments.simulated:
             pynvml.nvmlLib = ctypes.CDLL(str(simulated.install(Path(folder))))
             simulated.create(f'{folder}/state').plug(250).pids[0] = os.getpid()
         elif not torch.cuda.is_available():
             parser.error('there is no CUDA device; --simulated rehearses without one')
-        passed = check(Path(folder), arguments.simulated)
+        bench = Bench(Path(folder), arguments.simulated)
+        card = pynvml.nvmlDeviceGetName(bench.card)
+        print('SIMULATED: no figure below is real' if arguments.simulated else card)
+        print(f'driver {pynvml.nvmlSystemGetDriverVersion()}, torch {torch.__version__}')
+        rows = list(checks(bench))
+        print_table(['check', 'result', 'passes'], rows)
+        print()
+        command(['report', f'{folder}/six', '--metric', 'kappa', '--details'])
         if not arguments.no_peers:
-            header = ['driver', 'added over an empty hook', *TRACKERS, 'ours / best peer']
-            print_table(
-                header, peers.cost_rows('simulated' if arguments.simulated else 'real', 500)
-            )
-    return 0 if passed else 1
+            print_table(peers.COST_HEADER, peers.cost_rows(card, rounds=1))
+            peers.print_long_job()
+    return 1 if any(passes is False for *_, passes in rows) else 0
 
 
 if __name__ == '__main__':

@@ -18,6 +18,7 @@ import tempfile
 import venv
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from statistics import median
 from typing import Any, Iterator
 
 from benchmarks.common import ROOT, print_table
@@ -28,6 +29,7 @@ from tests.simulator.powercap import Powercap
 
 PINS = ('zeus==0.16.0', 'codecarbon==3.3.3', 'carbontracker==2.4.7', 'numpy<2')
 ENVIRONMENT = Path(os.environ.get('PEERS_VENV', ROOT / '.venv/peers'))
+COST_HEADER = ['driver', 'added over an empty hook', *TRACKERS, 'ours / best peer']
 SITUATIONS: dict[str, dict[str, Any]] = {
     'four GPUs': {'billed': [0, 1, 2, 3]},
     'a UUID in CUDA_VISIBLE_DEVICES': {'visible': simulated.uuid(2), 'billed': [2]},
@@ -79,9 +81,12 @@ def run_job(
     return json.loads(results[0]) if results else {}
 
 
-def cost_rows(label: str, iterations: int = 1500) -> Iterator[list[str]]:
-    jobs = {name: run_job('cost_job', name, iterations, 0, 0) for name in ('empty', *TRACKERS)}
-    empty = jobs.pop('empty')
+def cost_rows(label: str, rounds: int, iterations: int = 1000) -> Iterator[list[str]]:
+    """Where a process's objects fall in the caches is luck, so each figure is a median."""
+    names = ('empty', *TRACKERS)
+    runs = [
+        {name: run_job('cost_job', name, iterations, 0, 0) for name in names} for _ in range(rounds)
+    ]
     for title, key, factor in (
         ('µs an iteration', 'iteration_us', 1),
         ('CUDA syncs a reading', 'syncs', 1),
@@ -89,28 +94,36 @@ def cost_rows(label: str, iterations: int = 1500) -> Iterator[list[str]]:
         ('memory, MiB', 'rss_mib', 1),
         ('other threads, % of a core', 'background', 100),
     ):
-        added = {name: factor * (job[key] - empty[key]) for name, job in jobs.items()}
+        medians = {name: factor * median(jobs[name][key] for jobs in runs) for name in names}
+        added = {name: medians[name] - medians['empty'] for name in TRACKERS}
         best = min(added[name] for name in PEERS)
         ratio = f'{added["mmsustain"] / best:.2f}' if best > 0.005 else ''
         yield [label, title, *(f'{round(value, 2):.3g}' for value in added.values()), ratio]
 
 
+def print_long_job(*options: str) -> None:
+    job = run_job('cost_job', 'mmsustain', 3000, 1500, 32, *options, timeout_s=300)
+    print(
+        f'\nWith 32 data-loader workers{" and a budget" * ("--budget" in options)}: '
+        f'{job["iteration_us"]:.2f} µs an iteration, and other threads take '
+        f'{job["background"]:.3%} of a core.'
+    )
+    if 'growth_mib' in job:
+        print(f'Ten million more steps add {job["growth_mib"]:.2f} MiB.')
+
+
 def cost(scratch: Path) -> None:
     def rows() -> Iterator[list[str]]:
-        for gpus, read_s in ((1, 0), (8, 0), (1, 0.002), (8, 0.002)):
+        for gpus, read_s, rounds in ((1, 0, 5), (8, 0, 5), (1, 0.002, 1), (8, 0.002, 1)):
             driver = simulated.create(scratch / 'state')
             driver.plug(*[250] * gpus)
             driver.read_s = read_s
-            yield from cost_rows(f'{gpus} GPU, {read_s * 1e3:g} ms reads')
+            yield from cost_rows(f'{gpus} GPU, {read_s * 1e3:g} ms reads', rounds)
 
-    print_table(['driver', 'added over an empty hook', *TRACKERS, 'ours / best peer'], rows())
+    print_table(COST_HEADER, rows())
     simulated.create(scratch / 'state').plug(250)
-    job = run_job('cost_job', 'mmsustain', 3000, 1500, 32, '--ten-million', timeout_s=300)
-    print(
-        f'\nWith 32 data-loader workers, other threads add '
-        f'{job["background"]:.3%} of a core. '
-        f'Ten million more steps add {job["growth_mib"]:.2f} MiB.'
-    )
+    print_long_job('--ten-million')
+    print_long_job('--budget')
 
 
 def error_of(name: str, scratch: Path, situation: dict[str, Any]) -> str:

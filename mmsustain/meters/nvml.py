@@ -130,7 +130,7 @@ class _Card:
         )
         sensor = Sensor(device, self._read, period_s=0.1, standby=not self.in_use)
         if self._has_counter:
-            return sensor._replace(period_s=0.5, max_period_s=5.0, tick_s=_COUNTER_TICK_S)
+            return sensor._replace(period_s=0.5, max_period_s=10.0, tick_s=_COUNTER_TICK_S)
         return sensor
 
     def _read(self) -> Sample:

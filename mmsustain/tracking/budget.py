@@ -8,7 +8,8 @@ from mmsustain.tracking.tracker import NEVER, Tracker
 from mmsustain.units import J_PER_KWH
 
 _TRUSTED_SHARE = 0.004  # of the budget: over so short a stretch the prediction alone will do
-_FRESH_WITHIN_S = 10.0  # this near a goal, a gauge carried on from its last poll will not
+_MOST_SLOWDOWN = 100  # a lone process looks often enough for a step to grow this much dearer
+_NEAR_S = 20.0  # this near a goal, a gauge carried on from its last poll will not
 
 
 class Budget:
@@ -25,7 +26,7 @@ class Budget:
         self.passed = self._points_within(self._read_j)
         self.next_reading = tracker.iteration + 1
         self._alarm_j = self._goal_j()
-        self._fresh = True
+        self._near, self._look_every = True, NEVER
 
     @property
     def spent(self) -> bool:
@@ -52,13 +53,13 @@ class Budget:
         # A lone process can also watch its live figure, and so notices a change of pace at once.
         alarmed = tracker.alone and tracker.live_train_j() >= self._alarm_j
         if alarmed or tracker.iteration >= self.next_reading:
-            fresh = self._fresh or alarmed
+            fresh = self._near or alarmed
             tracker.read(fresh)
             if not fresh and tracker.history.train.joules >= self._goal_j():
                 tracker.read(fresh=True)
             self._update_pace()
             self._plan()
-        return tracker.iteration + 1 if tracker.alone else self.next_reading
+        return min(tracker.iteration + self._look_every, self.next_reading)
 
     def _points_within(self, joules: float) -> int:
         return min(int(joules / self.budget_j * self._points), self._points)
@@ -80,16 +81,17 @@ class Budget:
 
     def _plan(self) -> None:
         tracker = self._tracker
-        iteration, interval, joules = (
-            tracker.iteration,
-            tracker.settings.interval,
-            tracker.history.train.joules,
-        )
+        iteration, interval = tracker.iteration, tracker.settings.interval
+        joules, trusted_j = tracker.history.train.joules, _TRUSTED_SHARE * self.budget_j
         left_j = self._goal_j() - joules
         left = left_j / self.iteration_j if self.iteration_j else math.inf
-        trusted = left_j <= _TRUSTED_SHARE * self.budget_j
+        self._near = not self.iteration_j or left * self._iteration_s < _NEAR_S
+        stride = interval - iteration % interval  # several ranks read there anyway
+        if tracker.alone:
+            stride = max(interval, int(trusted_j / (self.iteration_j or math.inf)))
+            self._look_every = 1 if self._near else math.ceil(left / 2 / _MOST_SLOWDOWN)
+        trusted = left_j <= trusted_j
         # Going half way each time needs only a few readings, and survives a doubled pace.
-        ahead = min(left + 1 if trusted else left / 2, interval - iteration % interval)
-        self.next_reading = iteration + max(min(int(ahead), iteration - self._first), 1)
+        ahead = min(left + 1 if trusted else left / 2, stride, iteration - self._first)
+        self.next_reading = iteration + max(int(ahead), 1)
         self._alarm_j = joules + left_j * (1.0 if trusted else 0.75)
-        self._fresh = not self.iteration_j or left * self._iteration_s < _FRESH_WITHIN_S

@@ -1,5 +1,6 @@
 import math
 import re
+import threading
 
 import numpy as np
 import pytest
@@ -47,6 +48,14 @@ def test_it_stops_on_the_budget_with_a_validation_and_a_checkpoint(
     assert toy.witness(runner).validated == [runner.iter] == [row['best_iter']]
     (checkpoint,) = tmp_path.glob('*.pth')
     assert torch.load(checkpoint, weights_only=False)['meta']['iter'] == runner.iter
+
+
+def test_it_stops_on_the_budget_after_the_steps_grow_far_slower(tmp_path, report):
+    hook = {'budget_kwh': 2e-3, 'interval': 1000}
+    runner = toy.build(toy.config(tmp_path, iterations=LONG, every=LONG, hook=hook))
+    threading.Timer(1, setattr, [runner.model, 'step_s', 0.03]).start()
+    runner.train()
+    assert 2e-3 <= report(tmp_path)['runs'][0]['train_kwh'] <= 2e-3 + longest_step_kwh(runner)
 
 
 @loops
