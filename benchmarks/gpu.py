@@ -128,27 +128,27 @@ def stop_row(title: str, history: History, budget_kwh: float) -> tuple[str, str,
 
 
 def checks(bench: Bench) -> Iterator[tuple[str, object, bool | str]]:
-    iterations = 60 if bench.rehearsal else 1000
+    iterations, plain, hooked = 15 if bench.rehearsal else 250, [], []
     torch.use_deterministic_algorithms(True)
-    bench.train('warm-up', 'resnet18', iterations // 20)
-    plain = bench.train('plain', 'resnet18', iterations)
-    hooked = bench.train('hooked', 'resnet18', iterations, interval=50)
+    bench.train('warm-up', 'resnet18', iterations // 5)
+    for place, with_hook in enumerate([False, True, True, False] * 2):  # so that drift cancels
+        hook = {'interval': 50} if with_hook else {}
+        name = f'{"hooked" if hook else "plain"}-{place}'
+        (hooked if hook else plain).append(bench.train(name, 'resnet18', iterations, **hook))
     torch.use_deterministic_algorithms(False)
-    same = all(map(torch.equal, plain.weights, hooked.weights))
+    same = all(all(map(torch.equal, plain[0].weights, each.weights)) for each in hooked)
     yield 'the weights are bit-identical', same, same
-    yield 'seconds with and without the hook', f'{hooked.seconds:.1f}, {plain.seconds:.1f}', ''
-    totals = hooked.history.device_totals()
+    for title, runs in (('with', hooked), ('without', plain)):
+        yield f'seconds {title} the hook', ', '.join(f'{run.seconds:.2f}' for run in runs), ''
+    totals = [total for run in hooked for total in run.history.device_totals()]
     gpu_j = sum(each.joules for each in totals if each.device.meter == 'NvmlMeter')
-    error = gpu_j / hooked.counter_j - 1
-    yield (
-        f"our GPU energy against the card's {hooked.counter_j:.0f} J",
-        f'{error:+.2%}',
-        abs(error) < 0.01,
-    )
+    counter_j = sum(run.counter_j for run in hooked)
+    error = gpu_j / counter_j - 1
+    yield f"our GPU energy against the card's {counter_j:.0f} J", f'{error:+.2%}', abs(error) < 0.01
     if not bench.rehearsal:
         waited = waits_for_kernels(bench.folder / 'busy')
         yield 'measuring waits for a kernel', waited, not waited
-    budget_kwh = hooked.history.train.joules / J_PER_KWH / 2
+    budget_kwh = sum(run.history.train.joules for run in hooked) / J_PER_KWH / 2
     for model in MODELS:
         stopped = bench.train(f'six/{model}', model, LONGEST, budget_kwh=budget_kwh, val_points=5)
         yield stop_row(f"{model}'s stop against the budget", stopped.history, budget_kwh)

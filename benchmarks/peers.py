@@ -8,6 +8,7 @@ network namespace, since some of them look up their location by default. That ne
 
 from __future__ import annotations
 
+import compileall
 import json
 import os
 import signal
@@ -51,6 +52,7 @@ def peers_python() -> Path:
         added = (f'import site; site.addsitedir({each!r})' for each in site.getsitepackages())
         (packages / 'base.pth').write_text('\n'.join(added))
         subprocess.run([ENVIRONMENT / 'bin/pip', 'install', '-q', *PINS], check=True)
+    compileall.compile_dir(ROOT / 'mmsustain', quiet=1)  # as pip does for the peers
     return ENVIRONMENT / 'bin/python'
 
 
@@ -71,11 +73,13 @@ def run_job(
             stderr=None if os.environ.get('VERBOSE') else subprocess.DEVNULL,
             start_new_session=True,
         )
-        with suppress(subprocess.TimeoutExpired):
-            job.wait(timeout_s)
-        with suppress(ProcessLookupError):
-            os.killpg(job.pid, signal.SIGKILL)
-        job.wait()
+        try:
+            with suppress(subprocess.TimeoutExpired):
+                job.wait(timeout_s)
+        finally:  # Ctrl-C does not reach another session
+            with suppress(ProcessLookupError):
+                os.killpg(job.pid, signal.SIGKILL)
+            job.wait()
         output.seek(0)
         results = [line[len('RESULT') :] for line in output if line.startswith('RESULT')]
     return json.loads(results[0]) if results else {}

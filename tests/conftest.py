@@ -11,11 +11,14 @@ from tests.simulator import driver as simulated
 settings.register_profile('quick', derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile('quick')
 os.environ.setdefault('OMP_NUM_THREADS', '1')
+os.environ['CUDA_VISIBLE_DEVICES'] = ''  # the tests' only cards are simulated
 
 
 @pytest.fixture(scope='session')
 def driver_library(tmp_path_factory):
-    return simulated.build(tmp_path_factory.mktemp('driver'))
+    folder = tmp_path_factory.mktemp('driver')
+    simulated.build(folder, 'libcuda.so.1')  # hides a real one from torch in child processes
+    return simulated.build(folder)
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ from typing import Any, Callable
 from mmengine.hooks import ParamSchedulerHook
 from mmengine.optim import _ParamScheduler
 
-from mmsustain.engine.internals import Patches, hooks_of, scheduler_steps
+from mmsustain.engine.internals import hooks_of, scheduler_steps
+from mmsustain.engine.patches import Patches
 from mmsustain.errors import UserError
 
 

@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator
 
 import torch
 
-from mmsustain.engine.internals import Patches
+from mmsustain.engine.patches import Patches
 
 
 def latest_checkpoint(work_dir: Path) -> str | None:

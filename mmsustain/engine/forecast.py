@@ -67,12 +67,10 @@ class Forecast:
         return Energy(*(part / steps for part in self._tracker.history.train.minus(train)))
 
     def _budget_stop(self) -> int | None:
-        iteration_j = self._per_iteration().joules
-        if not self._pacing or iteration_j <= 0:
+        if not self._pacing:
             return None
-        left_j = self._pacing.budget.budget_j - self._tracker.history.train.joules
-        stop = self._tracker.iteration + math.ceil(left_j / iteration_j)
-        return stop if self._pacing.anneal or stop <= self._runner.max_iters else None
+        stop = self._pacing.budget.last_iteration(self._per_iteration().joules)
+        return stop if stop and (self._pacing.anneal or stop <= self._runner.max_iters) else None
 
     def _last_iteration(self) -> int:
         return self._budget_stop() or self._runner.max_iters

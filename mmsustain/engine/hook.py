@@ -12,6 +12,7 @@ from mmengine.hooks import Hook
 from mmengine.registry import HOOKS
 
 from mmsustain.engine import internals
+from mmsustain.engine.patches import Patches
 from mmsustain.engine.session import Session, State, fits, forget_scores, on_error
 from mmsustain.errors import UserError, count
 from mmsustain.tracking.scoring import PREFIX, Scoring
@@ -77,7 +78,7 @@ class EnergyHook(Hook):
         self._loaded: State | None = None  # the history of the weights now in the model
         self._session: Session | None = None
         self._mode: str | None = None
-        self._patches = internals.Patches()
+        self._patches = Patches()
         self._tracker: Any  # the session's while it trains, else one that is never due
         self._paused: bool
         self._drop_session()

@@ -14,44 +14,10 @@ from mmengine.logging import HistoryBuffer
 from mmengine.runner import BaseLoop, EpochBasedTrainLoop, IterBasedTrainLoop
 from mmengine.visualization import Visualizer
 
+from mmsustain.engine.patches import Patches
 from mmsustain.errors import UserError
 
 _NEVER = 2**62
-_ABSENT = object()
-
-
-class Patches:
-    """Attributes set on single objects, never on classes, to be put back later."""
-
-    def __init__(self) -> None:
-        self._before: list[tuple[object, str, object]] = []
-
-    def __enter__(self) -> Patches:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.undo()
-
-    def set(self, target: object, name: str, value: object) -> None:
-        self._before.append((target, name, vars(target).get(name, _ABSENT)))
-        setattr(target, name, value)
-
-    def wrap(self, target: object, name: str, around: Callable[[], ContextManager[Any]]) -> None:
-        method = getattr(target, name)
-
-        def wrapped(*arguments: Any, **options: Any) -> Any:
-            with around():
-                return method(*arguments, **options)
-
-        self.set(target, name, wrapped)
-
-    def undo(self) -> None:
-        while self._before:
-            target, name, value = self._before.pop()
-            if value is _ABSENT:
-                vars(target).pop(name, None)
-            else:
-                setattr(target, name, value)
 
 
 def hooks_of(runner: Any, kind: type) -> list[Any]:

@@ -18,7 +18,8 @@ from mmengine.runner import Runner
 from mmsustain.engine import checkpoints, mmcv_ops
 from mmsustain.engine.config import check_hook, without_sync_bn
 from mmsustain.engine.data_check import check_data
-from mmsustain.engine.internals import Patches, forget_visualizers, stop_workers
+from mmsustain.engine.internals import forget_visualizers, stop_workers
+from mmsustain.engine.patches import Patches
 from mmsustain.errors import UserError
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from mmsustain.engine.anneal import EnergySchedule, refuse_plateau
-from mmsustain.engine.internals import LoopControl, Patches, built_loop
+from mmsustain.engine.internals import LoopControl, built_loop
+from mmsustain.engine.patches import Patches
 from mmsustain.errors import UserError
 from mmsustain.tracking.budget import Budget
 from mmsustain.tracking.tracker import Tracker
@@ -67,7 +68,8 @@ class Pacing:
             )
             return due
         if self.anneal:  # the loop's own end always lies past the next reading
-            self._control.run_until(max(budget.last_iteration or 0, budget.next_reading + 1))
+            last = budget.last_iteration(budget.iteration_j) or 0
+            self._control.run_until(max(last, budget.next_reading + 1))
         if budget.passed > passed:
             self._control.validate_after_this_iteration()
         return due

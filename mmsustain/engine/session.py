@@ -12,6 +12,7 @@ from mmsustain.engine import internals
 from mmsustain.engine.evaluator import SustainabilityEvaluator
 from mmsustain.engine.forecast import Forecast
 from mmsustain.engine.pacing import Pacing
+from mmsustain.engine.patches import Patches
 from mmsustain.engine.ranks import GlooRanks, join_ranks
 from mmsustain.record.experiment import dataset_label, describe_experiment
 from mmsustain.record.history import History
@@ -32,7 +33,7 @@ class Session:
     def __init__(self, runner: Any, mode: str) -> None:
         self._runner, self.mode = runner, mode
         self._cleanup = ExitStack()
-        self._patches = internals.Patches()
+        self._patches = Patches()
         self._cleanup.callback(self._patches.undo)
         self._forecast: Forecast | None = None
         self._outer_phase = 'other'

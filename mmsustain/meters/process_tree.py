@@ -67,8 +67,12 @@ class CpuShare:
 
 
 def cpu_name() -> str:
+    return cpu_info('model name') or 'CPU'
+
+
+def cpu_info(field: str) -> str:
     with suppress(OSError), open('/proc/cpuinfo') as lines:
         for line in lines:
-            if line.startswith('model name'):
+            if line.startswith(field):
                 return line.partition(':')[2].strip()
-    return 'CPU'
+    return ''

@@ -38,12 +38,13 @@ class Budget:
         ahead_j = (self._tracker.iteration - self._read_at) * self.iteration_j
         return (self._read_j + ahead_j) / self.budget_j
 
-    @property
-    def last_iteration(self) -> int | None:
-        """Where the budget will run out at the present pace."""
-        if not self.iteration_j:
+    def last_iteration(self, iteration_j: float) -> int | None:
+        """Where the budget will run out at this pace."""
+        if iteration_j <= 0:
             return None
-        return self._read_at + max(math.ceil((self.budget_j - self._read_j) / self.iteration_j), 0)
+        history = self._tracker.history
+        left_j = max(self.budget_j - history.train.joules, 0.0)
+        return history.iteration + math.ceil(left_j / iteration_j)
 
     def check(self) -> int:
         """Read if it is time to, and return the next iteration to be called at."""

@@ -10,6 +10,7 @@ from typing import Iterator, Sequence
 from mmsustain.meters.base import Meter
 from mmsustain.meters.discovery import is_wall, this_machines_meters
 from mmsustain.meters.poller import refresh
+from mmsustain.meters.process_tree import cpu_info
 from mmsustain.tracking.probe import Alone, Probe
 
 _READ_S, _WALL_WAIT_S = 1.0, 6.0
@@ -69,6 +70,8 @@ def _rapl_fix(cause: str) -> str:
         return _OPEN_RAPL
     if _is_wsl():
         return 'WSL has no RAPL. The CPU is modelled; a wall meter measures it.'
+    if 'Docker' not in cause and 'hypervisor' in cpu_info('flags').split():
+        return 'This virtual machine has no RAPL. The CPU is modelled; a wall meter measures it.'
     if 'Docker' in cause or os.path.exists('/.dockerenv'):
         return _MOUNT_RAPL
     return (

@@ -1,3 +1,4 @@
+import multiprocessing
 import pickle
 from pathlib import Path
 
@@ -89,3 +90,14 @@ def test_a_wrong_config_gets_one_line(tmp_path, refused, text, named):
     if text:
         (tmp_path / 'config.py').write_text(text)
     assert named in refused('train', tmp_path / 'config.py')
+
+
+@pytest.mark.parametrize('by_epoch', [False, True])
+def test_a_finished_run_leaves_no_workers_for_the_next_to_wait_for(tmp_path, command, by_epoch):
+    workers = dict(num_workers=1, persistent_workers=True)
+    cfg = toy.config(
+        tmp_path / 'run', by_epoch, 32, train_dataloader=workers, val_dataloader=workers
+    )
+    before = set(multiprocessing.active_children())
+    assert command('train', toy.saved(cfg))[0] == 0
+    assert set(multiprocessing.active_children()) <= before

@@ -161,9 +161,13 @@ def test_a_fault_of_ours_on_one_rank_hangs_nobody(tmp_path, driver, run_ranks):
     assert [len(rank['rates']) for rank in seen] == [128, 128]
 
 
-def test_the_launch_scripts_and_a_resume_on_another_number_of_ranks(tmp_path, command, report):
+def test_the_launch_scripts_and_a_resume_on_another_number_of_ranks(
+    tmp_path, monkeypatch, command, report
+):
+    monkeypatch.setenv('PYTHONPATH', str(ROOT), prepend=os.pathsep)
+
     def script(name, *arguments, **variables):
-        environment = {'PYTHON': sys.executable, 'PYTHONPATH': str(ROOT), **variables}
+        environment = {'PYTHON': sys.executable, **variables}
         environment.update(PORT=free_port(), MASTER_PORT=free_port(), MASTER_ADDR='127.0.0.1')
         subprocess.run(
             [ROOT / 'tools' / name, *arguments], env={**os.environ, **environment}, check=True

@@ -98,3 +98,9 @@ def test_root_only_rapl_gives_the_model_and_the_fix(tmp_path, monkeypatch, capsy
     assert run.basis == 'modelled' and joules_of(run) > 0
     assert 'root only' in capsys.readouterr().err
     assert '70-rapl.rules' in command('doctor', '--meter', 'RaplMeter', f'root={tmp_path}')[1]
+
+
+def test_doctor_offers_no_mount_in_a_virtual_machine(tmp_path, monkeypatch, command):
+    monkeypatch.setattr('mmsustain.tracking.doctor.cpu_info', lambda _: 'fpu hypervisor sse')
+    output = command('doctor', '--meter', 'RaplMeter', f'root={tmp_path}')[1]
+    assert 'virtual machine has no RAPL' in output and 'Docker' not in output

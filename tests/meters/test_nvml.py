@@ -10,7 +10,7 @@ import pytest
 
 from mmsustain import NvmlMeter, track
 from mmsustain.record.reader import read_record
-from tests.simulator.driver import GPU_IS_LOST, TICK_S, build, uuid
+from tests.simulator.driver import GPU_IS_LOST, TICK_S, uuid
 
 VISIBLE = [dict(type='NvmlMeter', gpus='visible')]
 
@@ -73,12 +73,12 @@ def test_auto_takes_the_cards_that_the_job_uses(driver):
     assert chosen([uuid(1)]) == [uuid(1)]
 
 
-def test_in_a_container_cuda_says_which_card_is_ours(driver, tmp_path):
+def test_in_a_container_cuda_says_which_card_is_ours(driver):
     driver.plug(250, 250, 250)
     driver.cuda_started, driver.cards[1].context = 1, 1
     driver.cards[1].pids[0] = 4_000_000  # our own process, as the host numbers it
     code = (
-        f'import ctypes, mmsustain; ctypes.CDLL({str(build(tmp_path, "libcuda.so.1"))!r})\n'
+        'import ctypes, mmsustain; ctypes.CDLL("libcuda.so.1")\n'
         'for s in mmsustain.NvmlMeter().open():\n'
         '    s.standby or print(s.device.id, s.read().other_processes)'
     )
