@@ -23,17 +23,19 @@ def main(name: str, situation: str, folder: Path, billed: list[int]) -> float:
         cards[card].pids[0] = os.getpid()
     options = {'meters': [dict(type='RaplMeter', share='node')]} if situation == 'wrap' else {}
     tracker = TRACKERS[name](folder, **(options if name == 'mmsustain' else {}))
-    time.sleep(0 if situation == 'kill' else 0.5)
+    # Long windows begin and end equally long after a tick of the counter, so none is luckier.
+    start_s = (time.monotonic() // TICK_S + 5.25) * TICK_S
+    time.sleep(start_s - time.monotonic())
 
     def billed_j() -> float:
         return sum(cards[card].true_j() for card in billed)
 
-    def window(seconds: float) -> tuple[float, float, float, float]:
+    def window(end_s: float) -> tuple[float, float, float, float]:
         """The truth inside and outside the tracker's two calls, all cards' joules, and seconds."""
         outer_j = billed_j()
         tracker.begin()
         inner_j, all_j, began_s = billed_j(), driver.true_j(), time.monotonic()
-        while (left_s := began_s + seconds - time.monotonic()) > 0:
+        while (left_s := end_s - time.monotonic()) > 0:
             time.sleep(min(chance.uniform(0.2, 0.6), left_s))
             if left_s > 0.6:
                 for card in cards:
@@ -50,8 +52,8 @@ def main(name: str, situation: str, folder: Path, billed: list[int]) -> float:
 
     if situation == 'kill':
         before_j = billed_j()
-        for _ in range(16):
-            window(0.5)
+        for number in range(1, 17):
+            window(start_s + number * WINDOW_S / 16)
         tracker.begin()
         time.sleep(0.05)
         print('\nRESULT', json.dumps({'true_j': billed_j() - before_j}), flush=True)
@@ -60,11 +62,9 @@ def main(name: str, situation: str, folder: Path, billed: list[int]) -> float:
         errors = []
         for _ in range(20):
             time.sleep(chance.uniform(0.1, 0.2))
-            errors.append(abs(gpu_error(*window(0.03))))
+            errors.append(abs(gpu_error(*window(time.monotonic() + 0.03))))
         return sum(errors) / len(errors)
-    # Half way between two ticks of the counter for every tracker, so that none is luckier.
-    time.sleep((TICK_S / 2 - time.monotonic()) % TICK_S)
-    truths = window(WINDOW_S)
+    truths = window(start_s + WINDOW_S)
     if situation in ('wrap', 'neighbour'):
         return tracker.joules()[1] / (RAPL_W * truths[-1]) - (situation == 'wrap')
     return gpu_error(*truths)

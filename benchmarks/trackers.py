@@ -105,9 +105,12 @@ class Ours:
     def __init__(self, folder: Path, meters: object = None) -> None:
         from mmsustain import track
 
-        self._run = track(folder, interval=1, meters=meters).__enter__()
+        self._run, self._begun = track(folder, interval=1, meters=meters), False
 
     def begin(self) -> None:
+        if not self._begun:
+            self._begun = True
+            self._run.__enter__()
         self._before = self._joules_so_far()
 
     def end(self) -> None:

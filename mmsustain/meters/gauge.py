@@ -29,6 +29,7 @@ class Gauge:
         self.sensor = sensor
         self.level = Level(start_s)
         self.other_processes = 0
+        self.window_from_s = start_s  # the last read that was asked for, as at a change of phase
         self._start_s = start_s
         self._stale_s = 3 * max(sensor.period_s, sensor.max_period_s) + _LATE_S
         self._blind_s = 0.0
@@ -81,7 +82,8 @@ class Gauge:
         else:
             bridged = last.failing
             self._counted_j += step_j * sample.share
-            if watts is not None and elapsed_s < 3 * tick_s:
+            span_s = now_s - self.window_from_s if step_j else elapsed_s
+            if watts is not None and span_s < 3 * tick_s:
                 # So short a window may hold no tick. Power fills in, to within one.
                 slack_j = watts * tick_s
                 joules = min(max(joules, self._counted_j - slack_j), self._counted_j + slack_j)
@@ -110,7 +112,8 @@ class Gauge:
         last, since = self.level, self._slope_from
         window_s = level.at_s - since.at_s
         least_s = _SLOPE_WINDOW_S if last.mean_w else _SLOPE_WINDOW_S / 10  # rough beats 0 W
-        if window_s < max(least_s, 3 * self.sensor.tick_s):
+        ticks = 3 if watts is None else 20  # over fewer, power is nearer than the counter's slope
+        if window_s < max(least_s, ticks * self.sensor.tick_s):
             mean_w = watts if since.mean_w is None and watts is not None else last.mean_w
             return level._replace(watts=last.watts if watts is None else watts, mean_w=mean_w)
         slope_w = (level.joules - since.joules) / window_s

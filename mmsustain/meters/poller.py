@@ -65,7 +65,7 @@ class Poller:
             self._thread.join(_WAIT_S)
 
     def _run(self) -> None:
-        wait_s, asked_s = 0.0 if self._remote else _WAIT_S, self._start_s
+        wait_s = 0.0 if self._remote else _WAIT_S
         while True:
             began_cpu_s = time.thread_time()
             try:
@@ -76,8 +76,9 @@ class Poller:
                 done = None
             self._poll()
             if done:
+                for gauge in self.gauges:
+                    gauge.window_from_s = self._polled_s
                 done.set()
-                asked_s = self._polled_s
             else:
                 self.after_poll()
             self._cost_s += (time.thread_time() - began_cpu_s - self._cost_s) / 2
@@ -85,7 +86,8 @@ class Poller:
             if not self._remote:
                 # A young run is polled often, so its first log lines are right. So is a young
                 # phase, or the power of the one before would be carried on into it.
-                run_s, phase_s = self._polled_s - self._start_s, self._polled_s - asked_s
+                run_s = self._polled_s - self._start_s
+                phase_s = self._polled_s - self.gauges[0].window_from_s
                 wait_s = min(wait_s, max(_FIRST_PERIOD_S, run_s), max(_SETTLE_S, 2 * phase_s))
         with suppress(Exception):
             self._meter.close()  # on this thread, since NVML can crash if shut down in mid-read

@@ -30,6 +30,11 @@ def test_a_window_below_the_tick_is_not_zero():
     assert gauge.level.joules == pytest.approx(7.5)
 
 
+def test_a_long_window_does_not_inherit_the_lag_of_a_poll_just_before_its_end():
+    samples = [(at_s, Sample(at_s // 0.1 * 25, 250)) for at_s in (0.01, 7.89, 8.01)]
+    assert fed(samples, tick_s=0.1).level.joules == pytest.approx(250 * 8.01)
+
+
 def test_a_counter_overrules_a_biased_power_reading():
     samples = [(i / 100, Sample(i // 10 * 25, 500)) for i in range(1001)]
     assert fed(samples, tick_s=0.1).level.joules == pytest.approx(2500, abs=51)
