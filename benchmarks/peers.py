@@ -125,7 +125,9 @@ def cost(scratch: Path) -> None:
             yield from cost_rows(f'{gpus} GPU, {read_s * 1e3:g} ms reads', rounds)
 
     print_table(COST_HEADER, rows())
-    simulated.create(scratch / 'state').plug(250)
+    driver = simulated.create(scratch / 'state')
+    driver.plug(250)
+    driver.behave_like_an_h200()
     print_long_job('--ten-million')
     print_long_job('--budget')
 

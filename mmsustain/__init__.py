@@ -6,7 +6,7 @@ from importlib import import_module
 
 from mmsustain.registration import register_with_mmengine
 
-__version__ = '0.1.0'
+__version__ = '0.1.1'
 
 # Names load on first use, so that a report never waits for torch nor `--help` for NumPy.
 _MODULE_OF = {

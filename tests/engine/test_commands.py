@@ -76,7 +76,6 @@ def test_repeats_are_grouped(tmp_path, monkeypatch, command, report):
         (['--wat'], '--wat'),
     ],
 )
-@pytest.mark.skipif(torch.cuda.is_available(), reason='some of these work on a GPU')
 def test_a_wrong_argument_gets_one_line(tmp_path, refused, flags, named):
     assert named in refused('train', toy.saved(toy.config(tmp_path / 'run')), *flags)
     assert 's3cret' not in toy.log_of(tmp_path / 'run')
