@@ -130,6 +130,11 @@ class EnergyHook(Hook):
             except Exception as error:
                 self._give_up(runner, error)
 
+    def after_train_epoch(self, runner: Any) -> None:
+        with self._harmless(runner):
+            if self._session:
+                self._session.end_epoch()
+
     def after_train(self, runner: Any) -> None:
         self._finish(runner, 'train')
 

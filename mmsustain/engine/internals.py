@@ -135,6 +135,14 @@ class LoopControl:
         for hook in hooks_of(self._runner, CheckpointHook):
             self._patches.set(hook, 'save_last', True)
 
+    def finish_after_this_epoch(self) -> None:
+        """As `finish`, but called in `after_train_epoch`, when the iteration is already counted."""
+        with Patches() as patches:
+            patches.set(self._loop, '_iter', self._loop._iter - 1)
+            self.finish()
+            for hook in hooks_of(self._runner, CheckpointHook):
+                hook.after_train_iter(self._runner, batch_idx=0)  # those by iteration missed it
+
     def train_no_further(self) -> None:
         """Call in `before_train`."""
         self._end_at(self._loop._iter, self._loop._epoch)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable
 
 from mmsustain.engine.anneal import EnergySchedule, refuse_plateau
 from mmsustain.engine.internals import LoopControl, built_loop
@@ -52,6 +52,10 @@ class Pacing:
             control.run_until(max(runner.max_iters, tracker.iteration + 2))
         tracker.watch(self._after_iteration)
 
+    def after_epoch(self) -> None:
+        if self._tracker.phase == 'train' and self.budget.spent_between_iterations():
+            self._stop(self._control.finish_after_this_epoch)
+
     def undo(self) -> None:
         self._patches.undo()
         self._control.undo()
@@ -60,12 +64,7 @@ class Pacing:
         budget, passed = self.budget, self.budget.passed
         due = budget.check()
         if budget.spent:
-            self._control.finish()
-            self._tracker.enter('other')
-            self._tracker.say(
-                f'the budget of {self._budget_text()} is spent at iteration '
-                f'{self._tracker.iteration}; stopping'
-            )
+            self._stop(self._control.finish)
             return due
         if self.anneal:  # the loop's own end always lies past the next reading
             last = budget.last_iteration(budget.iteration_j) or 0
@@ -73,6 +72,14 @@ class Pacing:
         if budget.passed > passed:
             self._control.validate_after_this_iteration()
         return due
+
+    def _stop(self, finish: Callable[[], None]) -> None:
+        self._tracker.enter('other')
+        self._tracker.say(
+            f'the budget of {self._budget_text()} is spent at iteration '
+            f'{self._tracker.iteration}; stopping'
+        )
+        finish()
 
     def _budget_text(self) -> str:
         return f'{format_kwh(self.budget.budget_j / J_PER_KWH)} kWh'

@@ -36,6 +36,7 @@ class Session:
         self._patches = Patches()
         self._cleanup.callback(self._patches.undo)
         self._forecast: Forecast | None = None
+        self._pacing: Pacing | None = None
         self._outer_phase = 'other'
         self._shown_j = 0.0
         self._ranks: Ranks | None = None
@@ -80,7 +81,7 @@ class Session:
                 'incomplete. The energy from here on is recorded.'
             )
         if self._budget_kwh:
-            pacing = Pacing(runner, tracker, **tracker.history.budget)
+            self._pacing = pacing = Pacing(runner, tracker, **tracker.history.budget)
             self._cleanup.callback(pacing.undo)
             pacing.start()
         self._forecast = Forecast(runner, tracker, pacing)
@@ -96,6 +97,10 @@ class Session:
             and internals.built_loop(runner, 'val')
             and tracker.iteration not in validated
         )
+
+    def end_epoch(self) -> None:
+        if self._pacing:
+            self._pacing.after_epoch()
 
     def begin_evaluation(self, phase: str) -> None:
         self._outer_phase = self.tracker.enter(phase)

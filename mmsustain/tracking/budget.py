@@ -62,6 +62,15 @@ class Budget:
             self._plan()
         return min(tracker.iteration + self._look_every, self.next_reading)
 
+    def spent_between_iterations(self) -> bool:
+        """Whether work since the last iteration, such as ending workers, has just spent it."""
+        if self.spent or not self._near:
+            return False
+        self._tracker.read(fresh=True)
+        if self._tracker.history.train.joules >= self.budget_j:
+            self.passed = self._points
+        return self.spent
+
     def _points_within(self, joules: float) -> int:
         return min(int(joules / self.budget_j * self._points), self._points)
 

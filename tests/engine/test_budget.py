@@ -1,10 +1,12 @@
 import math
 import re
 import threading
+import time
 
 import numpy as np
 import pytest
 import torch
+from mmengine.dataset import DefaultSampler
 
 from tests.engine import toy
 
@@ -56,6 +58,24 @@ def test_it_stops_on_the_budget_after_the_steps_grow_far_slower(tmp_path, report
     threading.Timer(1, setattr, [runner.model, 'step_s', 0.03]).start()
     runner.train()
     assert 2e-3 <= report(tmp_path)['runs'][0]['train_kwh'] <= 2e-3 + longest_step_kwh(runner)
+
+
+@pytest.mark.parametrize('saved_by_epoch', [False, True])
+def test_a_budget_that_runs_out_as_the_loader_closes_starts_no_further_epoch(
+    tmp_path, monkeypatch, saved_by_epoch
+):
+    def closing_slowly(sampler, indices=DefaultSampler.__iter__):
+        yield from indices(sampler)
+        time.sleep(2 * sampler.shuffle)
+
+    monkeypatch.setattr(DefaultSampler, '__iter__', closing_slowly)
+    checkpoint = dict(by_epoch=saved_by_epoch, interval=1000)
+    hook = {'budget_kwh': 1.9e-3}
+    runner = toy.train(tmp_path, True, LONG, LONG, hook, default_hooks__checkpoint=checkpoint)
+    assert toy.witness(runner).validated == [runner.iter] == [toy.EPOCH]
+    (path,) = tmp_path.glob('*.pth')
+    assert path.name == ('epoch_1.pth' if saved_by_epoch else 'iter_32.pth')
+    assert torch.load(path, weights_only=False)['meta']['iter'] == toy.EPOCH
 
 
 @loops
