@@ -124,7 +124,8 @@ def waits_for_kernels(folder: Path) -> bool:
 
 def stop_row(title: str, history: History, budget_kwh: float) -> tuple[str, str, bool]:
     over = history.train.joules / J_PER_KWH / budget_kwh - 1
-    return title, f'{over:+.2%}', 0 <= over <= max(0.005, 1.5 / history.iteration)
+    allowed = max(0.005, 1.5 / history.iteration)  # an iteration can be dearer than the mean
+    return title, f'{over:+.2%} of {allowed:.2%} allowed', 0 <= over <= allowed
 
 
 def checks(bench: Bench) -> Iterator[tuple[str, object, bool | str]]:
@@ -173,7 +174,7 @@ def main() -> int:
         print('SIMULATED: no figure below is real' if arguments.simulated else card)
         print(f'driver {pynvml.nvmlSystemGetDriverVersion()}, torch {torch.__version__}')
         rows = list(checks(bench))
-        print_table(['check', 'result', 'passes'], rows)
+        print_table([f'check on {card}', 'result', 'passes'], rows)
         print()
         command(['report', f'{folder}/six', '--metric', 'kappa', '--details'])
         if not arguments.no_peers:
