@@ -51,12 +51,19 @@ def main(name: str, situation: str, folder: Path, billed: list[int]) -> float:
         return (gpu_j - true_j) / (true_j or all_j)
 
     if situation == 'kill':
+        window(start_s + 2)  # left out, since each tracker counts another part of its own start
         before_j = billed_j()
-        for number in range(1, 17):
-            window(start_s + number * WINDOW_S / 16)
-        tracker.begin()
-        time.sleep(0.05)
-        print('\nRESULT', json.dumps({'true_j': billed_j() - before_j}), flush=True)
+        for number in range(1, 18):
+            tracker.begin()
+            time.sleep(0.05)
+            if number == 1:
+                saved_before_j = tracker.saved_gpu_j(folder)
+            if number <= 16:
+                time.sleep(start_s + 2 + number * WINDOW_S / 16 - time.monotonic())
+                tracker.end()
+        time.sleep(float(os.environ['KILL_AFTER_S']) - 0.05)
+        result = {'true_j': billed_j() - before_j, 'saved_before_j': saved_before_j}
+        print('\nRESULT', json.dumps(result), flush=True)
         os.kill(os.getpid(), 9)
     if situation == 'short':
         errors = []

@@ -41,7 +41,15 @@ SITUATIONS: dict[str, dict[str, Any]] = {
     'the RAPL counter wraps': {'kind': 'wrap', 'billed': []},
     'asleep beside a busy neighbour': {'kind': 'neighbour', 'billed': []},
     'windows of 30 ms': {'kind': 'short', 'visible': '0', 'billed': [0]},
-    'SIGKILL': {'kind': 'kill', 'visible': '0', 'billed': [0]},
+    **{
+        f'SIGKILL {ms} ms into an interval of 500': {
+            'kind': 'kill',
+            'after_s': ms / 1e3,
+            'visible': '0',
+            'billed': [0],
+        }
+        for ms in (50, 150, 250, 350, 450)
+    },
 }
 
 
@@ -136,6 +144,7 @@ def error_of(name: str, scratch: Path, situation: dict[str, Any]) -> str:
     folder, kind = Path(tempfile.mkdtemp(dir=scratch)), situation.get('kind', 'gpu')
     simulated.create(scratch / 'state').plug(*[250] * 4, counter=situation.get('counter', 1))
     options = {'CUDA_VISIBLE_DEVICES': situation['visible']} if 'visible' in situation else {}
+    options['KILL_AFTER_S'] = str(situation.get('after_s', 0))
     with ExitStack() as stack:
         if kind in ('wrap', 'neighbour'):
             options['sysfs'] = folder / 'class'
@@ -151,7 +160,8 @@ def error_of(name: str, scratch: Path, situation: dict[str, Any]) -> str:
     if not job:
         return 'fails'
     if kind == 'kill':
-        return f'{TRACKERS[name].saved_gpu_j(folder) / job["true_j"] - 1:+.1%}'
+        saved_j = TRACKERS[name].saved_gpu_j(folder) - job['saved_before_j']
+        return f'{saved_j / job["true_j"] - 1:+.1%}'
     return f'{job["error"]:+.1%}'
 
 
