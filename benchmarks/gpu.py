@@ -145,8 +145,7 @@ def checks(bench: Bench) -> Iterator[tuple[str, object, bool | str]]:
     gpu_j = sum(each.joules for each in totals if each.device.meter == 'NvmlMeter')
     counter_j = sum(run.counter_j for run in hooked)
     error = gpu_j / counter_j - 1
-    tick = simulated.TICK_S / min(run.seconds for run in hooked)
-    yield f"our GPU energy against the card's {counter_j:.0f} J", f'{error:+.2%}', abs(error) < tick
+    yield f"our GPU energy against the card's {counter_j:.0f} J", f'{error:+.2%}', abs(error) < 0.01
     if not bench.rehearsal:
         waited = waits_for_kernels(bench.folder / 'busy')
         yield 'measuring waits for a kernel', waited, not waited
