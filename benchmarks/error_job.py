@@ -53,15 +53,14 @@ def main(name: str, situation: str, folder: Path, billed: list[int]) -> float:
     if situation == 'kill':
         window(start_s + 2)  # left out, since each tracker counts another part of its own start
         before_j = billed_j()
-        for number in range(1, 18):
+        tracker.begin()
+        time.sleep(0.05)  # for the first window to reach the disk
+        saved_before_j = tracker.saved_gpu_j(folder)
+        for number in range(1, 17):
+            time.sleep(start_s + 2 + number * WINDOW_S / 16 - time.monotonic())
+            tracker.end()
             tracker.begin()
-            time.sleep(0.05)
-            if number == 1:
-                saved_before_j = tracker.saved_gpu_j(folder)
-            if number <= 16:
-                time.sleep(start_s + 2 + number * WINDOW_S / 16 - time.monotonic())
-                tracker.end()
-        time.sleep(float(os.environ['KILL_AFTER_S']) - 0.05)
+        time.sleep(float(os.environ['KILL_AFTER_S']))
         result = {'true_j': billed_j() - before_j, 'saved_before_j': saved_before_j}
         print('\nRESULT', json.dumps(result), flush=True)
         os.kill(os.getpid(), 9)

@@ -18,6 +18,7 @@ import sys
 import tempfile
 import venv
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from pathlib import Path
 from statistics import median
 from typing import Any, Iterator
@@ -53,6 +54,7 @@ SITUATIONS: dict[str, dict[str, Any]] = {
 }
 
 
+@lru_cache(maxsize=None)
 def peers_python() -> Path:
     if not ENVIRONMENT.exists():
         venv.create(ENVIRONMENT, with_pip=True)

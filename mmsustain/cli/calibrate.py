@@ -57,9 +57,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _sweep(arguments: argparse.Namespace) -> Path:
     from mmsustain.meters.discovery import build_meters
-    from mmsustain.tracking.sweep import cpu_work, run_sweep
+    from mmsustain.tracking.sweep import check_wall, cpu_work, run_sweep
 
     seconds, meters = positive('--sweep', arguments.sweep), build_meters(meters_of(arguments))
+    check_wall(meters or ())
     work = cpu_work()
     with suppress(ModuleNotFoundError):  # without torch only the CPU is loaded
         from mmsustain.engine.gpu_load import with_gpu_work

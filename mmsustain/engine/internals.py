@@ -86,10 +86,10 @@ class LiveScalar(HistoryBuffer):
     _log_history = property(lambda self: np.array([self.current()]), lambda self, _: None)
 
     def current(self) -> float:
-        try:
+        try:  # noqa: SIM105 - `suppress` adds three calls to each logged value
             self._value = self._read()
         except Exception:  # the logger calls this, outside the hook's own guard
-            return self._value
+            pass
         return self._value
 
 
@@ -204,16 +204,14 @@ class LoopControl:
             self._loop._epoch += 1
 
     def _validate_now(self) -> None:
-        patches = Patches()
-        for hook in hooks_of(self._runner, CheckpointHook):
-            patches.set(hook, 'last_ckpt', None)  # or save_best overwrites the last epoch's file
-        if self.epoch_length:  # name it for the epoch under way, as at a stop
-            patches.set(self._loop, '_epoch', self._loop._epoch + 1)
         states = random.getstate(), np.random.get_state()
         cards = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
-        with torch.random.fork_rng(devices=cards):
+        with Patches() as patches, torch.random.fork_rng(devices=cards):
+            for hook in hooks_of(self._runner, CheckpointHook):
+                patches.set(hook, 'last_ckpt', None)  # or save_best overwrites the last epoch's
+            if self.epoch_length:  # name it for the epoch under way, as at a stop
+                patches.set(self._loop, '_epoch', self._loop._epoch + 1)
             self._runner.val_loop.run()
         random.setstate(states[0])
         np.random.set_state(states[1])
-        patches.undo()
         self._runner.model.train()

@@ -55,7 +55,6 @@ class Session:
                 runner.logger.info(f'mmsustain: the resumed run keeps {history.budget}')
             settings = copy.copy(settings)
             settings.budget_kwh = history.budget.get('budget_kwh')
-        self._budget_kwh = settings.budget_kwh
         parameters = list(runner.model.parameters())
         places = {each.device.type for each in parameters} - {'cpu', 'meta'}
         self.tracker = Tracker(
@@ -80,7 +79,7 @@ class Session:
                 'no scores: this checkpoint was made without the hook, so its energy is '
                 'incomplete. The energy from here on is recorded.'
             )
-        if self._budget_kwh:
+        if tracker.settings.budget_kwh:
             self._pacing = pacing = Pacing(runner, tracker, **tracker.history.budget)
             self._cleanup.callback(pacing.undo)
             pacing.start()
@@ -129,8 +128,8 @@ class Session:
             state['train'] = list(tracker.history.train.plus(Energy(unread_j, unread_j)))
         scoring = vars(self.scoring).copy()
         scoring['metric_range'] = self.scoring.metric_range and list(self.scoring.metric_range)
-        if self._budget_kwh and not self.scoring.alpha:
-            scoring['alpha'] = 1 / self._budget_kwh
+        if tracker.settings.budget_kwh and not self.scoring.alpha:
+            scoring['alpha'] = 1 / tracker.settings.budget_kwh
         return {**state, 'scoring': scoring}
 
     def desert(self) -> None:

@@ -25,7 +25,6 @@ def cpu_work() -> Callable[[], object]:
 
 def run_sweep(folder: Path, meters: Any, seconds: float, work: Callable[[], object]) -> Path:
     """Hold each load for `seconds`, as that share of every cycle. Returns the record."""
-    _check_wall(meters or ())
     work()  # so that a GPU counts as used from the start
     with track(folder, meters=meters, interval=1, dataset='calibration sweep') as run:
         for load in LOADS:
@@ -39,7 +38,7 @@ def run_sweep(folder: Path, meters: Any, seconds: float, work: Callable[[], obje
     return run.record_path
 
 
-def _check_wall(meters: Sequence[Meter]) -> None:
+def check_wall(meters: Sequence[Meter]) -> None:
     if not any(map(is_wall, meters)):
         raise UserError('--sweep needs a wall meter, such as --meter ShellyMeter url=http://plug')
     for meter in filter(is_wall, meters):
